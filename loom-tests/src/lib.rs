@@ -1,0 +1,5 @@
+//! Compiles cotick's shipped protocol files against loom, and explores their races.
+
+#![cfg(test)]
+
+mod sync;

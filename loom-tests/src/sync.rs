@@ -1,0 +1,7 @@
+//! What `cotick::sync` offers, on loom.
+
+pub(crate) use loom::cell::UnsafeCell;
+pub(crate) use loom::hint::spin_loop;
+pub(crate) use loom::sync::Arc;
+pub(crate) use loom::sync::atomic;
+pub(crate) use loom::thread;

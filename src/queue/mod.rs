@@ -1,0 +1,1 @@
+//! The three queues, and the ordering structure that they share with the engine.

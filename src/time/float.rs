@@ -1,0 +1,144 @@
+//! Times made from a float.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use super::{Ordinal, Time, TimeError};
+
+const SIGN: u64 = 1 << 63;
+
+/// A time that is any `f64` but NaN. Its delays are plain `f64`s.
+///
+/// `-0.0` equals `0.0`, infinities are ordinary times, and nothing is compared within an epsilon.
+///
+/// ```
+/// use cotick::{FloatTime, TimeError};
+///
+/// assert!(FloatTime::new(0.5)? < FloatTime::new(f64::INFINITY)?);
+/// assert_eq!(FloatTime::new(f64::NAN), Err(TimeError::NotANumber));
+/// # Ok::<(), TimeError>(())
+/// ```
+#[derive(Clone, Copy, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(try_from = "f64", into = "f64"))]
+pub struct FloatTime(f64);
+
+impl FloatTime {
+    /// The time with this value.
+    ///
+    /// # Errors
+    ///
+    /// [`TimeError::NotANumber`] for NaN.
+    #[inline]
+    pub const fn new(time: f64) -> Result<Self, TimeError> {
+        if time.is_nan() {
+            Err(TimeError::NotANumber)
+        } else {
+            // Adding zero turns -0.0 into 0.0, so that equal times have equal bits.
+            Ok(Self(time + 0.0))
+        }
+    }
+
+    /// The value.
+    pub const fn get(self) -> f64 {
+        self.0
+    }
+
+    /// Accepts `sum` unless it reached infinity from a finite time and a finite delay.
+    #[inline]
+    fn advance_to(self, sum: f64, delay: f64) -> Result<Self, TimeError> {
+        if sum.is_infinite() && self.0.is_finite() && delay.is_finite() {
+            return Err(TimeError::Overflow);
+        }
+        Self::new(sum)
+    }
+}
+
+impl Time for FloatTime {
+    type Delay = f64;
+
+    const ZERO: Self = Self(0.0);
+
+    #[inline]
+    fn try_add(self, delay: f64) -> Result<Self, TimeError> {
+        self.advance_to(self.0 + delay, delay)
+    }
+
+    #[inline]
+    fn try_add_periods(self, period: f64, count: u64) -> Result<Self, TimeError> {
+        self.advance_to(period.mul_add(count as f64, self.0), period)
+    }
+}
+
+impl Ordinal for FloatTime {
+    #[inline]
+    fn ordinal(self) -> u64 {
+        // Negative floats order against their bits, and must come before the others.
+        let bits = self.0.to_bits();
+        if bits & SIGN == 0 { bits | SIGN } else { !bits }
+    }
+
+    #[inline]
+    fn from_ordinal(ordinal: u64) -> Self {
+        let negative = ordinal & SIGN == 0;
+        Self(f64::from_bits(if negative {
+            !ordinal
+        } else {
+            ordinal ^ SIGN
+        }))
+    }
+
+    #[inline]
+    fn successor(self) -> Option<Self> {
+        (self.0 < f64::INFINITY).then(|| Self(self.0.next_up() + 0.0))
+    }
+}
+
+impl Eq for FloatTime {}
+
+impl Ord for FloatTime {
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.total_cmp(&other.0)
+    }
+}
+
+impl PartialOrd for FloatTime {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for FloatTime {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.to_bits().hash(state);
+    }
+}
+
+impl TryFrom<f64> for FloatTime {
+    type Error = TimeError;
+
+    fn try_from(time: f64) -> Result<Self, TimeError> {
+        Self::new(time)
+    }
+}
+
+impl From<FloatTime> for f64 {
+    fn from(time: FloatTime) -> Self {
+        time.0
+    }
+}
+
+impl fmt::Debug for FloatTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, f)
+    }
+}
+
+impl fmt::Display for FloatTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}

@@ -1,0 +1,70 @@
+//! The types that can be a time. Each maps onto `u64` in order, so one queue serves them all.
+
+mod float;
+mod integer;
+mod nanos;
+
+use std::fmt::{self, Debug};
+use std::hash::Hash;
+
+pub use float::FloatTime;
+pub use nanos::Nanos;
+
+/// A point in time: any integer of up to 64 bits, [`Nanos`] or [`FloatTime`].
+///
+/// The trait is sealed.
+pub trait Time: Ordinal + Copy + Ord + Hash + Debug + Send + Sync + 'static {
+    /// A length of time: the integer itself, `Duration` for [`Nanos`], `f64` for [`FloatTime`].
+    type Delay: Copy + Debug + Send + Sync + 'static;
+
+    /// The time at which a run starts.
+    const ZERO: Self;
+
+    /// The time that is `delay` later.
+    ///
+    /// # Errors
+    ///
+    /// If the type cannot hold the sum, or the sum is NaN.
+    fn try_add(self, delay: Self::Delay) -> Result<Self, TimeError>;
+
+    /// The time that is `count` periods later. It is rounded once, so a series of them never drifts.
+    ///
+    /// # Errors
+    ///
+    /// If the type cannot hold the result, or the result is NaN.
+    fn try_add_periods(self, period: Self::Delay, count: u64) -> Result<Self, TimeError>;
+}
+
+/// The crate's own view of a time. Users cannot name it, which seals [`Time`].
+pub trait Ordinal: Sized {
+    /// A `u64` that orders as the time does. Equal times have equal ordinals.
+    fn ordinal(self) -> u64;
+
+    /// The inverse of [`ordinal`](Self::ordinal), for values that it returned.
+    fn from_ordinal(ordinal: u64) -> Self;
+
+    /// The least time after this one.
+    fn successor(self) -> Option<Self>;
+}
+
+/// Why a value is not a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum TimeError {
+    /// It is NaN, which has no place in an order.
+    NotANumber,
+    /// It is outside the range of the time type.
+    Overflow,
+}
+
+impl fmt::Display for TimeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotANumber => "the time is NaN",
+            Self::Overflow => "the time overflows its type",
+        })
+    }
+}
+
+impl std::error::Error for TimeError {}
