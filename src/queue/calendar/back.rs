@@ -1,0 +1,261 @@
+//! Everything behind the front: which of the wheel and the tree takes an entry, and gives the next.
+
+use std::iter;
+
+use super::sorter::{self, Sorter};
+use super::tree::Tree;
+use super::wheel::{Place, Wheel};
+use super::{Entry, in_order};
+
+/// The most entries that a refill takes from the tree, which bounds the cost of spilling them again.
+const TREE_REFILL: usize = 32;
+
+#[derive(Clone, Debug)]
+pub(super) struct Back<V> {
+    /// The greater of `floor` and the wheel's base, so that a push compares once.
+    gate: u64,
+    /// No time here is less, and none in the front is greater.
+    floor: u64,
+    /// Insertions into a long front since it was filled.
+    pub long_insertions: u32,
+    /// Entries that the wheel has turned away. They pay for lowering its base.
+    turned_away: usize,
+    wheel: Wheel<V>,
+    tree: Tree<V>,
+    sorter: Sorter<V>,
+}
+
+impl<V> Back<V> {
+    /// Takes over all of a front that has outgrown being alone.
+    pub fn spilled_from(front: &mut Vec<Entry<V>>) -> Box<Self> {
+        let mut back = Box::new(Self {
+            gate: 0,
+            floor: 0,
+            long_insertions: 0,
+            turned_away: 0,
+            wheel: Wheel::new(),
+            tree: Tree::new(),
+            sorter: Sorter::new(),
+        });
+        back.spill(front);
+        back
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.wheel.len() + self.tree.len()
+    }
+
+    /// The least time that may be pushed here.
+    pub fn floor(&self) -> u64 {
+        self.floor
+    }
+
+    fn set_floor(&mut self, floor: u64) {
+        self.floor = floor;
+        self.gate = floor.max(self.wheel.base());
+    }
+
+    #[inline]
+    pub fn wheel_takes(&self, time: u64) -> bool {
+        time >= self.gate
+    }
+
+    #[inline(always)]
+    pub fn push_to_wheel(&mut self, entry: Entry<V>) {
+        self.wheel.push(entry);
+    }
+
+    /// Adds an entry whose time is at least the floor.
+    pub fn push(&mut self, entry: Entry<V>) {
+        if !self.wheel_takes(entry.time) {
+            self.turned_away += 1;
+            if self.turned_away * 4 < self.wheel.len() {
+                return self.tree.insert(entry);
+            }
+            self.turned_away = 0;
+            self.wheel.reset_base();
+            self.set_floor(self.floor);
+        }
+        self.wheel.push(entry);
+    }
+
+    /// Takes all of the front, after which any time may be pushed here.
+    pub fn spill(&mut self, front: &mut Vec<Entry<V>>) {
+        // The wheel can only append, so it cannot take entries older than one with the same time.
+        let tie = front.first().map(|last| last.time) == self.min_time();
+        self.set_floor(0);
+        if tie || self.tree.len() > 0 {
+            front.drain(..).for_each(|entry| self.tree.prepend(entry));
+        } else {
+            front.drain(..).rev().for_each(|entry| self.push(entry));
+        }
+    }
+
+    #[inline]
+    pub fn min_time(&self) -> Option<u64> {
+        let wheel = self.wheel.first().map(|place| self.wheel.min_time(place));
+        earlier(wheel, self.tree.min_time())
+    }
+
+    /// Moves some of the earliest entries, if there are any, to an empty front.
+    #[inline(never)]
+    pub fn refill(&mut self, front: &mut Vec<Entry<V>>) {
+        if let Some(place) = self.advance(front) {
+            self.wheel.take_chunk(place, front);
+        }
+        self.refilled(front);
+    }
+
+    /// Appends all the entries with the least time to `out` if they fill a bucket, and says so.
+    /// Otherwise it refills the empty front.
+    pub fn take_first_or_refill(
+        &mut self,
+        out: &mut Vec<Entry<V>>,
+        front: &mut Vec<Entry<V>>,
+    ) -> bool {
+        let place = self.advance(front);
+        if let Some(place) = place {
+            self.wheel.take(place, |chunk| out.append(chunk));
+        }
+        self.refilled(front);
+        place.is_some()
+    }
+
+    fn refilled(&mut self, front: &[Entry<V>]) {
+        self.long_insertions = 0;
+        self.set_floor(front.first().map_or(0, |last| last.time));
+    }
+
+    /// Splits buckets until the earliest entries are in `front`, or else in the bucket of one time
+    /// that it returns.
+    #[inline]
+    fn advance(&mut self, front: &mut Vec<Entry<V>>) -> Option<Place> {
+        loop {
+            let Some(place) = self.wheel.first() else {
+                self.tree.take_through(u64::MAX, TREE_REFILL, front);
+                return None;
+            };
+            let min = self.wheel.min_time(place);
+            if self.tree.has_through(min) {
+                self.tree.take_through(min, TREE_REFILL, front);
+                return None;
+            } else if place.is_one_time() {
+                return Some(place);
+            } else if self.sort_into(place, front) {
+                return None;
+            }
+        }
+    }
+
+    /// Sorts the first bucket into the front, with some that follow. Where that would not pay, it
+    /// splits the bucket or merges it with the tree, and returns false.
+    #[inline(never)]
+    fn sort_into(&mut self, mut place: Place, front: &mut Vec<Entry<V>>) -> bool {
+        // About m * m / 2n pushes land in a front of m entries out of n, so m grows as the root of n.
+        let limit = (4 << (self.wheel.len().ilog2() / 2)).min(sorter::MAX_LEN);
+        let len = self.wheel.len_of(place);
+        if len > limit
+            || place.is_dense(len)
+            || place.width_log2() > sorter::MAX_WIDTH_LOG2 && len > 1
+        {
+            self.wheel.split(place);
+            return false;
+        }
+        if self.tree.has_through(self.wheel.end_of(place)) {
+            self.settle(place);
+            return false;
+        }
+        let min = self.wheel.min_time(place);
+        let mut end;
+        loop {
+            end = self.wheel.end_of(place);
+            self.wheel.advance_to(place);
+            self.wheel.take(place, |chunk| front.append(chunk));
+            match self.wheel.next_in_level(place) {
+                Some(next)
+                    if front.len() + self.wheel.len_of(next) <= limit / 2
+                        && next.width_log2() + 6 <= sorter::MAX_WIDTH_LOG2
+                        && !self.tree.has_through(self.wheel.end_of(next)) =>
+                {
+                    place = next;
+                }
+                _ => break,
+            }
+        }
+        self.sorter.sort_reversed(front, min, end);
+        true
+    }
+
+    /// Moves a bucket to the tree, where it can be searched. Nothing moves from there to the wheel.
+    #[cold]
+    fn settle(&mut self, place: Place) {
+        let mut entries = Vec::with_capacity(self.wheel.len_of(place));
+        self.wheel.take(place, |chunk| entries.append(chunk));
+        self.wheel.free_spare_chunks();
+        entries.sort_by_key(|entry| entry.time);
+        self.tree.insert_sorted(entries);
+    }
+
+    pub fn take_at(&mut self, time: u64, out: &mut Vec<Entry<V>>) {
+        let place = self.wheel.first_reaching(time);
+        match place.filter(|&place| self.wheel.min_time(place) <= time) {
+            Some(place) if place.is_one_time() => {
+                self.tree.take_at(time, out);
+                self.wheel.take(place, |chunk| out.append(chunk));
+            }
+            Some(place) => {
+                self.settle(place);
+                self.tree.take_at(time, out);
+            }
+            None => self.tree.take_at(time, out),
+        }
+    }
+
+    /// The least time, from `time` on, of a `wanted` entry. The unwanted ones it meets are removed.
+    pub fn next_time_from(&mut self, time: u64, mut wanted: impl FnMut(&V) -> bool) -> Option<u64> {
+        loop {
+            let Some(place) = self.wheel.first_reaching(time) else {
+                return self.tree.next_time_within(time, u64::MAX, wanted);
+            };
+            let min = self.wheel.min_time(place);
+            if min >= time {
+                let found = self.tree.next_time_within(time, min, &mut wanted);
+                if found.is_some() {
+                    return found;
+                }
+            }
+            self.settle(place);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
+        let mut tree = self.tree.iter().peekable();
+        let mut wheel = self.wheel.buckets().flat_map(in_order).peekable();
+        iter::from_fn(move || match wheel.peek() {
+            Some(newer) => {
+                let time = newer.time;
+                tree.next_if(|older| older.time <= time)
+                    .or_else(|| wheel.next())
+            }
+            None => tree.next(),
+        })
+    }
+
+    pub fn iter_unordered(&self) -> impl Iterator<Item = &Entry<V>> {
+        self.tree.iter().chain(self.wheel.buckets().flatten())
+    }
+
+    /// The entries, FIFO within each time. Memory is freed on the way.
+    pub fn into_entries(self) -> impl Iterator<Item = Entry<V>> {
+        self.tree.into_entries().chain(self.wheel.into_entries())
+    }
+}
+
+#[inline]
+fn earlier(a: Option<u64>, b: Option<u64>) -> Option<u64> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(a.min(b)),
+        _ => a.or(b),
+    }
+}

@@ -1,0 +1,106 @@
+//! An unsorted FIFO list of entries, kept in chunks.
+//!
+//! Buckets fill and empty in turn. If each kept its largest size, a wheel would take many times the
+//! memory of its entries, so full chunks pass from one to another through a pool.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use super::Entry;
+
+/// The entries in a full chunk.
+const CHUNK: usize = 128;
+
+pub(super) type Chunk<V> = Vec<Entry<V>>;
+
+/// Empty chunks of full size. The last one in is reused first, while it is in the cache.
+pub(super) type Pool<V> = Vec<Chunk<V>>;
+
+#[derive(Debug)]
+#[repr(C, align(64))]
+pub(super) struct Bucket<V> {
+    /// The least time, or `u64::MAX` if there is none.
+    min_time: u64,
+    /// The newest entries. It starts small, so that sparse buckets stay small.
+    tail: Chunk<V>,
+    /// The rest, oldest first, `CHUNK` in each.
+    full: VecDeque<Chunk<V>>,
+}
+
+impl<V> Bucket<V> {
+    pub const fn new() -> Self {
+        Self {
+            min_time: u64::MAX,
+            tail: Vec::new(),
+            full: VecDeque::new(),
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.full.len() * CHUNK + self.tail.len()
+    }
+
+    #[inline]
+    pub fn min_time(&self) -> u64 {
+        self.min_time
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
+        self.min_time = self.min_time.min(entry.time);
+        if self.tail.len() == self.tail.capacity() {
+            self.make_room(pool);
+        }
+        self.tail.push(entry);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self, pool: &mut Pool<V>) {
+        let len = self.tail.len();
+        if len >= CHUNK {
+            let fresh = pool.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
+            self.full.push_back(mem::replace(&mut self.tail, fresh));
+        } else if let Some(mut spare) = pool.pop() {
+            spare.append(&mut self.tail);
+            self.tail = spare;
+        } else {
+            self.tail.reserve_exact((len * 4).clamp(8, CHUNK) - len);
+        }
+    }
+
+    /// Removes the oldest full chunk. The least time is then stale, unless all times are equal.
+    #[inline]
+    pub fn pop_full(&mut self) -> Option<Chunk<V>> {
+        self.full.pop_front()
+    }
+
+    /// Lends the tail to be emptied, once the full chunks have gone.
+    #[inline]
+    pub fn last_chunk(&mut self) -> &mut Chunk<V> {
+        self.min_time = u64::MAX;
+        &mut self.tail
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
+        self.full.iter().flatten().chain(&self.tail)
+    }
+
+    pub fn into_entries(self) -> impl Iterator<Item = Entry<V>> {
+        self.full.into_iter().flatten().chain(self.tail)
+    }
+}
+
+impl<V: Clone> Clone for Bucket<V> {
+    fn clone(&self) -> Self {
+        // A chunk is told to be full by its capacity, which a vector's clone does not keep.
+        let mut tail = Vec::with_capacity(self.tail.capacity());
+        tail.extend_from_slice(&self.tail);
+        Self {
+            min_time: self.min_time,
+            tail,
+            full: self.full.clone(),
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! The one ordering structure: entries by time, FIFO among equal times, sorted as late as possible.
+//!
+//! An entry is in one of three places.
+//!
+//! - The **front** is a short sorted list of the earliest entries. A small calendar has no more.
+//! - The **wheel** holds the bulk in unsorted radix buckets, and refills the front.
+//! - The **tree** takes, in O(log n), what the wheel is bad at: times before its base, and buckets
+//!   that were searched by time. Most workloads never use it.
+//!
+//! There are no sequence numbers. Every move is stable, and of the entries with one time those in
+//! the front are the oldest and those in the wheel the newest.
+
+mod back;
+mod bucket;
+mod sorter;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod wheel;
+
+use std::{iter, mem};
+
+use back::Back;
+
+/// A front of at most this length takes any insertion.
+const SHORT: usize = 40;
+
+/// The insertions that a longer front takes between refills. Each costs time linear in its length.
+const LONG_INSERTIONS: u32 = 24;
+
+/// A value and the ordinal of its time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Entry<V> {
+    pub time: u64,
+    pub value: V,
+}
+
+/// A priority queue that is FIFO among equal times.
+#[derive(Clone, Debug)]
+pub(crate) struct Calendar<V> {
+    /// In reverse order, so that the first entry is popped from the end.
+    front: Vec<Entry<V>>,
+    back: Option<Box<Back<V>>>,
+}
+
+impl<V> Calendar<V> {
+    pub const fn new() -> Self {
+        Self {
+            front: Vec::new(),
+            back: None,
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.front.len() + self.back.as_ref().map_or(0, |back| back.len())
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Adds an entry after all those with its time.
+    #[inline(always)]
+    pub fn push(&mut self, time: u64, value: V) {
+        let entry = Entry { time, value };
+        match &mut self.back {
+            Some(back) if back.wheel_takes(time) => back.push_to_wheel(entry),
+            None if self.front.len() < SHORT => insert_short(&mut self.front, entry),
+            _ => self.push_early(entry),
+        }
+    }
+
+    #[inline(never)]
+    fn push_early(&mut self, entry: Entry<V>) {
+        let front = &mut self.front;
+        let back = self.back.get_or_insert_with(|| Back::spilled_from(front));
+        if entry.time >= back.floor() {
+            back.push(entry);
+        } else if front.len() < SHORT {
+            insert_short(front, entry);
+        } else if back.long_insertions < LONG_INSERTIONS {
+            back.long_insertions += 1;
+            front.insert(
+                front.partition_point(|other| other.time > entry.time),
+                entry,
+            );
+        } else {
+            back.spill(front);
+            back.push(entry);
+        }
+    }
+
+    /// The least time, in O(1).
+    #[inline]
+    pub fn min_time(&self) -> Option<u64> {
+        match self.front.last() {
+            Some(first) => Some(first.time),
+            None => self.back.as_ref()?.min_time(),
+        }
+    }
+
+    /// The entry that [`pop`](Self::pop) would return.
+    #[inline]
+    pub fn first(&mut self) -> Option<&Entry<V>> {
+        self.filled_front().last()
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<Entry<V>> {
+        self.filled_front().pop()
+    }
+
+    /// The front, which is empty only if the calendar is.
+    #[inline]
+    fn filled_front(&mut self) -> &mut Vec<Entry<V>> {
+        if self.front.is_empty()
+            && let Some(back) = &mut self.back
+        {
+            back.refill(&mut self.front);
+        }
+        &mut self.front
+    }
+
+    /// Appends all the entries with the least time to `out`, in order.
+    #[inline]
+    pub fn take_first(&mut self, out: &mut Vec<Entry<V>>) {
+        if let [.., second, first] = &self.front[..]
+            && second.time != first.time
+            && let Some(first) = self.front.pop()
+        {
+            out.push(first);
+        } else {
+            self.take_first_batch(out);
+        }
+    }
+
+    #[inline(never)]
+    fn take_first_batch(&mut self, out: &mut Vec<Entry<V>>) {
+        let Some(time) = self.min_time() else { return };
+        loop {
+            let later = self.front.iter().rposition(|entry| entry.time != time);
+            out.extend(self.front.drain(later.map_or(0, |at| at + 1)..).rev());
+            match &mut self.back {
+                Some(back) if later.is_none() && back.min_time() == Some(time) => {
+                    if back.take_first_or_refill(out, &mut self.front) {
+                        return;
+                    }
+                }
+                _ => return,
+            }
+        }
+    }
+
+    /// Appends all the entries with this time to `out`, in order, in amortised O(log n) and O(1) each.
+    pub fn take_at(&mut self, time: u64, out: &mut Vec<Entry<V>>) {
+        if self.min_time() == Some(time) {
+            return self.take_first(out);
+        }
+        let start = self.front.partition_point(|entry| entry.time > time);
+        let end = self.front.partition_point(|entry| entry.time >= time);
+        out.extend(self.front.drain(start..end).rev());
+        if let Some(back) = &mut self.back {
+            back.take_at(time, out);
+        }
+    }
+
+    /// The first entry later than `time` that is `wanted`, having removed the unwanted ones on the way.
+    /// Gives its time, in amortised O(log n).
+    pub fn next_time_after(
+        &mut self,
+        time: u64,
+        mut wanted: impl FnMut(&V) -> bool,
+    ) -> Option<u64> {
+        let later = self.front.partition_point(|entry| entry.time > time);
+        for at in (0..later).rev() {
+            if wanted(&self.front[at].value) {
+                return Some(self.front[at].time);
+            }
+            self.front.remove(at);
+        }
+        self.back
+            .as_mut()?
+            .next_time_from(time.checked_add(1)?, wanted)
+    }
+
+    /// The value `n` places after the first, if it is sorted already: a hint for prefetching.
+    #[inline]
+    pub fn upcoming(&self, n: usize) -> Option<&V> {
+        let at = self.front.len().wrapping_sub(n).wrapping_sub(1);
+        self.front.get(at).map(|entry| &entry.value)
+    }
+
+    /// Moves the entries that match to `sink`, FIFO within each time, and frees spare memory.
+    ///
+    /// Takes O(len). If a closure panics, the entries not yet seen are dropped.
+    pub fn extract_if(
+        &mut self,
+        mut pred: impl FnMut(&Entry<V>) -> bool,
+        mut sink: impl FnMut(Entry<V>),
+    ) {
+        let Self { front, back } = mem::take(self);
+        let mut sift = |entry: Entry<V>| {
+            if pred(&entry) {
+                sink(entry);
+            } else {
+                self.push(entry.time, entry.value);
+            }
+        };
+        front.into_iter().rev().for_each(&mut sift);
+        if let Some(back) = back {
+            back.into_entries().for_each(sift);
+        }
+    }
+
+    /// The entries in order. It sorts references to one bucket at a time.
+    pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
+        let back = self.back.iter().flat_map(|back| back.iter());
+        self.front.iter().rev().chain(back)
+    }
+
+    /// The entries, FIFO within each time but otherwise in no order.
+    pub fn iter_unordered(&self) -> impl Iterator<Item = &Entry<V>> {
+        let back = self.back.iter().flat_map(|back| back.iter_unordered());
+        self.front.iter().rev().chain(back)
+    }
+}
+
+/// Inserts into a short front. One loop both searches and shifts, so one branch is mispredicted.
+#[inline]
+fn insert_short<V>(front: &mut Vec<Entry<V>>, entry: Entry<V>) {
+    let time = entry.time;
+    let mut at = front.len();
+    front.push(entry);
+    while at > 0 && front[at - 1].time <= time {
+        front.swap(at - 1, at);
+        at -= 1;
+    }
+}
+
+/// Sorts borrowed entries stably, in a calendar of their own.
+fn in_order<'a, V: 'a>(
+    entries: impl Iterator<Item = &'a Entry<V>>,
+) -> impl Iterator<Item = &'a Entry<V>> {
+    let mut sorted = Calendar::new();
+    entries.for_each(|entry| sorted.push(entry.time, entry));
+    iter::from_fn(move || Some(sorted.pop()?.value))
+}
+
+impl<V> Default for Calendar<V> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<V> Extend<Entry<V>> for Calendar<V> {
+    #[inline]
+    fn extend<I: IntoIterator<Item = Entry<V>>>(&mut self, entries: I) {
+        entries
+            .into_iter()
+            .for_each(|entry| self.push(entry.time, entry.value));
+    }
+}

@@ -1,0 +1,266 @@
+//! A hierarchical radix wheel: eleven levels of 64 buckets, one level for each six bits of a time.
+//!
+//! No time is less than the base. An entry's level is that of the highest digit in which its time
+//! differs from the base, and its bucket is that digit. So buckets are in time order, level by
+//! level, and one time is always in one bucket. When the base moves into the first bucket, only
+//! that bucket's entries change places, each to a lower level.
+
+use std::mem;
+
+use super::Entry;
+use super::bucket::{Bucket, Chunk, Pool};
+
+const DIGIT_BITS: u32 = 6;
+const DIGITS: usize = 1 << DIGIT_BITS;
+const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
+
+type Level<V> = [Bucket<V>; DIGITS];
+
+/// Names a bucket.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    level: u32,
+    digit: u32,
+}
+
+impl Place {
+    #[inline(always)]
+    fn of(time: u64, base: u64) -> Self {
+        // 43 / 256 is a sixth, near enough for the numbers below 64.
+        let level = (((time ^ base) | 1).ilog2() * 43) >> 8;
+        let digit = (time >> (level * DIGIT_BITS)) as u32 % DIGITS as u32;
+        Self { level, digit }
+    }
+
+    /// The first bucket of a level among those whose bits are set.
+    #[inline]
+    fn first_of(level: u32, digits: u64) -> Option<Self> {
+        (digits != 0).then(|| Self {
+            level,
+            digit: digits.trailing_zeros(),
+        })
+    }
+
+    /// The base-2 logarithm of the number of times that the bucket covers.
+    #[inline]
+    pub fn width_log2(self) -> u32 {
+        self.level * DIGIT_BITS
+    }
+
+    #[inline]
+    pub fn is_one_time(self) -> bool {
+        self.level == 0
+    }
+
+    /// Whether one split sorts the bucket, and leaves few of the buckets below it nearly empty.
+    #[inline]
+    pub fn is_dense(self, len: usize) -> bool {
+        self.level == 1 && len >= DIGITS / 2
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Wheel<V> {
+    base: u64,
+    len: usize,
+    /// For each level, a bit for each bucket that has entries.
+    occupied: [u64; LEVELS],
+    /// Each is allocated on first use.
+    levels: [Option<Box<Level<V>>>; LEVELS],
+    pool: Pool<V>,
+}
+
+impl<V> Wheel<V> {
+    pub const fn new() -> Self {
+        Self {
+            base: 0,
+            len: 0,
+            occupied: [0; LEVELS],
+            levels: [const { None }; LEVELS],
+            pool: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn base(&self) -> u64 {
+        self.base
+    }
+
+    /// Adds an entry whose time is at least the base.
+    #[inline(always)]
+    pub fn push(&mut self, entry: Entry<V>) {
+        debug_assert!(entry.time >= self.base);
+        self.len += 1;
+        self.file(Place::of(entry.time, self.base), entry);
+    }
+
+    #[inline(always)]
+    fn file(&mut self, Place { level, digit }: Place, entry: Entry<V>) {
+        self.occupied[level as usize] |= 1 << digit;
+        let buckets = self.levels[level as usize].get_or_insert_with(new_level);
+        buckets[digit as usize].push(entry, &mut self.pool);
+    }
+
+    #[inline]
+    fn bucket(&self, place: Place) -> &Bucket<V> {
+        let buckets = self.levels[place.level as usize].as_ref();
+        &buckets.expect("the level has entries")[place.digit as usize % DIGITS]
+    }
+
+    #[inline]
+    fn bucket_mut(&mut self, place: Place) -> &mut Bucket<V> {
+        let buckets = self.levels[place.level as usize].as_mut();
+        &mut buckets.expect("the level has entries")[place.digit as usize % DIGITS]
+    }
+
+    #[inline]
+    pub fn len_of(&self, place: Place) -> usize {
+        self.bucket(place).len()
+    }
+
+    #[inline]
+    pub fn min_time(&self, place: Place) -> u64 {
+        self.bucket(place).min_time()
+    }
+
+    /// The greatest time that an occupied bucket could hold.
+    #[inline]
+    pub fn end_of(&self, place: Place) -> u64 {
+        self.min_time(place) | ((1 << place.width_log2()) - 1)
+    }
+
+    /// The first occupied bucket.
+    #[inline]
+    pub fn first(&self) -> Option<Place> {
+        self.first_from_level(0)
+    }
+
+    #[inline]
+    fn first_from_level(&self, level: u32) -> Option<Place> {
+        (level..LEVELS as u32)
+            .find_map(|level| Place::first_of(level, self.occupied[level as usize]))
+    }
+
+    /// The first occupied bucket that covers `time` or later times.
+    pub fn first_reaching(&self, time: u64) -> Option<Place> {
+        let Place { level, digit } = Place::of(time.max(self.base), self.base);
+        Place::first_of(level, self.occupied[level as usize] & (!0 << digit))
+            .or_else(|| self.first_from_level(level + 1))
+    }
+
+    #[inline]
+    pub fn next_in_level(&self, Place { level, digit }: Place) -> Option<Place> {
+        Place::first_of(level, self.occupied[level as usize] & (!1 << digit))
+    }
+
+    /// Moves the base into the first bucket, which must then be emptied.
+    #[inline]
+    pub fn advance_to(&mut self, first: Place) {
+        self.base = self.min_time(first);
+    }
+
+    /// Empties a bucket through `empty`, which is lent its chunks in order.
+    #[inline]
+    pub fn take(&mut self, place: Place, mut empty: impl FnMut(&mut Chunk<V>)) {
+        self.len -= self.len_of(place);
+        self.occupied[place.level as usize] &= !(1 << place.digit);
+        while let Some(mut chunk) = self.bucket_mut(place).pop_full() {
+            empty(&mut chunk);
+            self.pool.push(chunk);
+        }
+        empty(self.bucket_mut(place).last_chunk());
+    }
+
+    /// Appends the oldest chunk of a bucket of one time to `out`, reversed.
+    #[inline]
+    pub fn take_chunk(&mut self, place: Place, out: &mut Vec<Entry<V>>) {
+        match self.bucket_mut(place).pop_full() {
+            Some(mut chunk) => {
+                self.len -= chunk.len();
+                out.extend(chunk.drain(..).rev());
+                self.pool.push(chunk);
+            }
+            None => self.take(place, |chunk| out.extend(chunk.drain(..).rev())),
+        }
+    }
+
+    /// Moves the base into the first bucket, and deals its entries out to the levels below.
+    #[inline(never)]
+    pub fn split(&mut self, first: Place) {
+        self.advance_to(first);
+        self.occupied[first.level as usize] &= !(1 << first.digit);
+        let mut was_long = false;
+        while let Some(mut chunk) = self.bucket_mut(first).pop_full() {
+            self.deal(&mut chunk);
+            self.pool.push(chunk);
+            was_long = true;
+        }
+        let mut tail = mem::take(self.bucket_mut(first).last_chunk());
+        self.deal(&mut tail);
+        if was_long {
+            self.pool.push(tail);
+        } else {
+            *self.bucket_mut(first).last_chunk() = tail;
+        }
+    }
+
+    #[inline]
+    fn deal(&mut self, chunk: &mut Chunk<V>) {
+        let base = self.base;
+        for entry in chunk.drain(..) {
+            self.file(Place::of(entry.time, base), entry);
+        }
+    }
+
+    /// Lowers the base to zero, in O(len).
+    #[cold]
+    pub fn reset_base(&mut self) {
+        let mut entries = Vec::with_capacity(self.len);
+        while let Some(place) = self.first() {
+            self.take(place, |chunk| entries.append(chunk));
+        }
+        self.base = 0;
+        entries.into_iter().for_each(|entry| self.push(entry));
+    }
+
+    pub fn free_spare_chunks(&mut self) {
+        self.pool.clear();
+    }
+
+    /// The entries of each occupied bucket, with the buckets in time order.
+    pub fn buckets(&self) -> impl Iterator<Item = impl Iterator<Item = &Entry<V>>> {
+        let after = |&place: &Place| {
+            self.next_in_level(place)
+                .or_else(|| self.first_from_level(place.level + 1))
+        };
+        std::iter::successors(self.first(), after).map(|place| self.bucket(place).iter())
+    }
+
+    pub fn into_entries(self) -> impl Iterator<Item = Entry<V>> {
+        let levels = self.levels.into_iter().flatten();
+        levels
+            .flat_map(|level| (level as Box<[_]>).into_vec())
+            .flat_map(Bucket::into_entries)
+    }
+}
+
+impl<V: Clone> Clone for Wheel<V> {
+    fn clone(&self) -> Self {
+        Self {
+            levels: self.levels.clone(),
+            pool: Pool::new(),
+            ..*self
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn new_level<V>() -> Box<Level<V>> {
+    Box::new([const { Bucket::new() }; DIGITS])
+}
