@@ -2,8 +2,11 @@
 
 #![warn(missing_docs)]
 
+mod prefetch;
 mod queue;
 mod sync;
 mod time;
 
+pub use queue::{NanPriority, PrioritizedQueue};
+pub use queue::{QueueKey, SortedEventQueue, SortedIntoIter, SortedIter};
 pub use time::{FloatTime, Nanos, Time, TimeError};

@@ -229,6 +229,17 @@ impl<V> Back<V> {
         }
     }
 
+    pub fn find(&self, mut matches: impl FnMut(&V) -> bool) -> Option<&Entry<V>> {
+        let mut matches = |entry: &&Entry<V>| matches(&entry.value);
+        let older = self.tree.iter().find(&mut matches);
+        let newer = (self.wheel.buckets())
+            .find_map(|bucket| bucket.filter(&mut matches).min_by_key(|entry| entry.time));
+        older
+            .into_iter()
+            .chain(newer)
+            .min_by_key(|entry| entry.time)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
         let mut tree = self.tree.iter().peekable();
         let mut wheel = self.wheel.buckets().flat_map(in_order).peekable();

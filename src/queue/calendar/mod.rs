@@ -166,8 +166,8 @@ impl<V> Calendar<V> {
         }
     }
 
-    /// The first entry later than `time` that is `wanted`, having removed the unwanted ones on the way.
-    /// Gives its time, in amortised O(log n).
+    /// The least time after `time` of an entry that is `wanted`, in amortised O(log n). The
+    /// unwanted entries that it meets are removed.
     pub fn next_time_after(
         &mut self,
         time: u64,
@@ -183,6 +183,22 @@ impl<V> Calendar<V> {
         self.back
             .as_mut()?
             .next_time_from(time.checked_add(1)?, wanted)
+    }
+
+    /// The first entry whose value matches, in O(len).
+    pub fn find(&self, mut matches: impl FnMut(&V) -> bool) -> Option<&Entry<V>> {
+        let in_front = self.front.iter().rfind(|entry| matches(&entry.value));
+        in_front.or_else(|| self.back.as_ref()?.find(matches))
+    }
+
+    /// Removes the first entry whose value matches and says so, unless the calendar has outgrown
+    /// its front.
+    #[inline]
+    pub fn remove_if_small(&mut self, matches: impl Fn(&V) -> bool) -> bool {
+        self.back.is_none()
+            && (self.front.iter().rposition(|entry| matches(&entry.value)))
+                .map(|at| self.front.remove(at))
+                .is_some()
     }
 
     /// The value `n` places after the first, if it is sorted already: a hint for prefetching.
