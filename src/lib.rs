@@ -7,6 +7,9 @@ mod queue;
 mod sync;
 mod time;
 
+pub use queue::concurrent::{
+    ConcurrentEventQueue, ConcurrentIntoIter, ConcurrentKey, Producer, Waiter, Wakeup,
+};
 pub use queue::{NanPriority, PrioritizedQueue};
 pub use queue::{QueueKey, SortedEventQueue, SortedIntoIter, SortedIter};
 pub use time::{FloatTime, Nanos, Time, TimeError};

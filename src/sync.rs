@@ -4,6 +4,8 @@
 
 pub(crate) use std::hint::spin_loop;
 pub(crate) use std::sync::Arc;
+#[cfg(feature = "serde")]
+pub(crate) use std::sync::RwLock;
 pub(crate) use std::sync::atomic;
 pub(crate) use std::thread;
 
@@ -24,5 +26,15 @@ impl<T> UnsafeCell<T> {
     #[inline(always)]
     pub(crate) fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
         write(self.0.get())
+    }
+}
+
+/// The lock-free ordered map, on the process's collector.
+pub(crate) mod skiplist {
+    pub(crate) use crossbeam_epoch::{Guard, pin, unprotected};
+    pub(crate) use crossbeam_skiplist::base::{Entry, SkipList};
+
+    pub(crate) fn new<K, V>() -> SkipList<K, V> {
+        SkipList::new(crossbeam_epoch::default_collector().clone())
     }
 }

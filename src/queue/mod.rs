@@ -6,3 +6,4 @@ mod sorted;
 
 pub use prioritized::{NanPriority, PrioritizedQueue};
 pub use sorted::{QueueKey, SortedEventQueue, SortedIntoIter, SortedIter};
+pub(crate) mod concurrent;
