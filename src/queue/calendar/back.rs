@@ -5,7 +5,7 @@ use std::iter;
 use super::sorter::{self, Sorter};
 use super::tree::Tree;
 use super::wheel::{Place, Wheel};
-use super::{Entry, in_order};
+use super::{Calendar, Entry};
 
 /// The most entries that a refill takes from the tree, which bounds the cost of spilling them again.
 const TREE_REFILL: usize = 32;
@@ -242,14 +242,16 @@ impl<V> Back<V> {
 
     pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
         let mut tree = self.tree.iter().peekable();
-        let mut wheel = self.wheel.buckets().flat_map(in_order).peekable();
-        iter::from_fn(move || match wheel.peek() {
-            Some(newer) => {
-                let time = newer.time;
-                tree.next_if(|older| older.time <= time)
-                    .or_else(|| wheel.next())
+        let mut buckets = self.wheel.buckets().fuse();
+        let mut sorted = Calendar::new();
+        iter::from_fn(move || {
+            if sorted.is_empty()
+                && let Some(bucket) = buckets.next()
+            {
+                bucket.for_each(|entry| sorted.push(entry.time, entry));
             }
-            None => tree.next(),
+            tree.next_if(|older| sorted.min_time().is_none_or(|newer| older.time <= newer))
+                .or_else(|| Some(sorted.pop()?.value))
         })
     }
 
@@ -257,9 +259,10 @@ impl<V> Back<V> {
         self.tree.iter().chain(self.wheel.buckets().flatten())
     }
 
-    /// The entries, FIFO within each time. Memory is freed on the way.
-    pub fn into_entries(self) -> impl Iterator<Item = Entry<V>> {
-        self.tree.into_entries().chain(self.wheel.into_entries())
+    /// Offers each entry to `keep`, FIFO within each time, and keeps those that it gives back.
+    pub fn filter(&mut self, mut keep: impl FnMut(Entry<V>) -> Option<Entry<V>>) {
+        self.tree.filter(&mut keep);
+        self.wheel.filter(keep);
     }
 }
 

@@ -7,9 +7,13 @@ use std::collections::VecDeque;
 use std::mem;
 
 use super::Entry;
+use crate::prefetch::prefetch;
 
 /// The entries in a full chunk.
 const CHUNK: usize = 128;
+
+/// How many bytes past the last entry are fetched into the cache.
+const WRITE_AHEAD: usize = 96;
 
 pub(super) type Chunk<V> = Vec<Entry<V>>;
 
@@ -52,6 +56,8 @@ impl<V> Bucket<V> {
         if self.tail.len() == self.tail.capacity() {
             self.make_room(pool);
         }
+        // The processor cannot follow so many streams of writes by itself.
+        prefetch(self.tail.as_ptr_range().end.wrapping_byte_add(WRITE_AHEAD));
         self.tail.push(entry);
     }
 
@@ -83,12 +89,28 @@ impl<V> Bucket<V> {
         &mut self.tail
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
-        self.full.iter().flatten().chain(&self.tail)
+    /// Passes every entry to `sink` in order, along with the pool, which gets the chunks of a long list.
+    #[inline]
+    pub fn drain(&mut self, pool: &mut Pool<V>, mut sink: impl FnMut(Entry<V>, &mut Pool<V>)) {
+        self.min_time = u64::MAX;
+        if !self.full.is_empty() {
+            self.full.push_back(mem::take(&mut self.tail));
+        }
+        loop {
+            let mut full = self.full.pop_front();
+            if let Some(next) = self.full.front() {
+                prefetch_start(next);
+            }
+            for entry in full.as_mut().unwrap_or(&mut self.tail).drain(..) {
+                sink(entry, pool);
+            }
+            let Some(chunk) = full else { return };
+            pool.push(chunk);
+        }
     }
 
-    pub fn into_entries(self) -> impl Iterator<Item = Entry<V>> {
-        self.full.into_iter().flatten().chain(self.tail)
+    pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
+        self.full.iter().flatten().chain(&self.tail)
     }
 }
 
@@ -103,4 +125,10 @@ impl<V: Clone> Clone for Bucket<V> {
             full: self.full.clone(),
         }
     }
+}
+
+/// Fetches the first lines of a chunk, after which the processor sees the stream.
+#[inline]
+fn prefetch_start<V>(chunk: &Chunk<V>) {
+    (0..4).for_each(|line| prefetch(chunk.as_ptr().wrapping_byte_add(line * 64)));
 }

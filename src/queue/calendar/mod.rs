@@ -18,7 +18,7 @@ mod tests;
 mod tree;
 mod wheel;
 
-use std::{iter, mem};
+use std::mem;
 
 use back::Back;
 
@@ -210,23 +210,28 @@ impl<V> Calendar<V> {
 
     /// Moves the entries that match to `sink`, FIFO within each time, and frees spare memory.
     ///
-    /// Takes O(len). If a closure panics, the entries not yet seen are dropped.
+    /// Takes O(len). If a closure panics, some entries are dropped, and the rest stay in order.
     pub fn extract_if(
         &mut self,
         mut pred: impl FnMut(&Entry<V>) -> bool,
         mut sink: impl FnMut(Entry<V>),
     ) {
-        let Self { front, back } = mem::take(self);
-        let mut sift = |entry: Entry<V>| {
-            if pred(&entry) {
-                sink(entry);
-            } else {
-                self.push(entry.time, entry.value);
-            }
-        };
-        front.into_iter().rev().for_each(&mut sift);
-        if let Some(back) = back {
-            back.into_entries().for_each(sift);
+        let mut front = mem::take(&mut self.front);
+        front.reverse();
+        front
+            .extract_if(.., |entry| pred(entry))
+            .for_each(&mut sink);
+        front.reverse();
+        self.front = front;
+        if let Some(back) = &mut self.back {
+            back.filter(|entry| {
+                if pred(&entry) {
+                    sink(entry);
+                    None
+                } else {
+                    Some(entry)
+                }
+            });
         }
     }
 
@@ -243,25 +248,11 @@ impl<V> Calendar<V> {
     }
 }
 
-/// Inserts into a short front. One loop both searches and shifts, so one branch is mispredicted.
-#[inline]
+/// Inserts into a short front, searching from its late end, near which most entries belong.
+#[inline(always)]
 fn insert_short<V>(front: &mut Vec<Entry<V>>, entry: Entry<V>) {
-    let time = entry.time;
-    let mut at = front.len();
-    front.push(entry);
-    while at > 0 && front[at - 1].time <= time {
-        front.swap(at - 1, at);
-        at -= 1;
-    }
-}
-
-/// Sorts borrowed entries stably, in a calendar of their own.
-fn in_order<'a, V: 'a>(
-    entries: impl Iterator<Item = &'a Entry<V>>,
-) -> impl Iterator<Item = &'a Entry<V>> {
-    let mut sorted = Calendar::new();
-    entries.for_each(|entry| sorted.push(entry.time, entry));
-    iter::from_fn(move || Some(sorted.pop()?.value))
+    let at = front.iter().position(|other| other.time <= entry.time);
+    front.insert(at.unwrap_or(front.len()), entry);
 }
 
 impl<V> Default for Calendar<V> {

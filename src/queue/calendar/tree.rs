@@ -1,6 +1,7 @@
 //! Fully sorted entries: a B-tree of short runs, with every operation in amortised O(log n).
 
 use std::collections::{BTreeMap, VecDeque};
+use std::mem;
 
 use super::Entry;
 
@@ -57,7 +58,45 @@ impl<V> Tree<V> {
 
     /// Adds entries that are in order, each after those with its time.
     pub fn insert_sorted(&mut self, entries: Vec<Entry<V>>) {
-        entries.into_iter().for_each(|entry| self.insert(entry));
+        let mut entries = entries.into_iter();
+        while let Some(next) = entries.as_slice().first() {
+            let covering = self.runs.range(next.time..).next();
+            let (key, len) = covering.map_or((u64::MAX, 0), |(&key, run)| (key, run.len()));
+            let count = entries
+                .as_slice()
+                .partition_point(|entry| entry.time <= key);
+            let share = entries.by_ref().take(count);
+            if count * 4 < len {
+                share.for_each(|entry| self.insert(entry));
+            } else {
+                let older = self.runs.remove(&key).unwrap_or_default();
+                let mut merged: Vec<_> = older.into_iter().chain(share).collect();
+                merged.sort_by_key(|entry| entry.time);
+                self.len += count;
+                self.add_runs(merged);
+            }
+        }
+    }
+
+    /// Cuts sorted entries, which no run covers, into runs.
+    fn add_runs(&mut self, entries: Vec<Entry<V>>) {
+        self.min_time = self
+            .min_time
+            .into_iter()
+            .chain(entries.first().map(|first| first.time))
+            .min();
+        let mut entries = entries.into_iter();
+        while let rest @ [first, ..] = entries.as_slice() {
+            let count = match rest.get(RUN / 2) {
+                Some(cut) if cut.time == first.time => {
+                    rest.partition_point(|entry| entry.time == cut.time)
+                }
+                Some(cut) => rest[..RUN / 2].partition_point(|entry| entry.time < cut.time),
+                None => rest.len(),
+            };
+            self.runs
+                .insert(rest[count - 1].time, entries.by_ref().take(count).collect());
+        }
     }
 
     fn insert_at(&mut self, entry: Entry<V>, position: impl FnOnce(&Run<V>, u64) -> usize) {
@@ -136,8 +175,10 @@ impl<V> Tree<V> {
         self.runs.values().flatten()
     }
 
-    pub fn into_entries(self) -> impl Iterator<Item = Entry<V>> {
-        self.runs.into_values().flatten()
+    /// Offers each entry to `keep`, in order, and keeps those that it gives back.
+    pub fn filter(&mut self, keep: impl FnMut(Entry<V>) -> Option<Entry<V>>) {
+        let runs = mem::replace(self, Self::new()).runs;
+        self.insert_sorted(runs.into_values().flatten().filter_map(keep).collect());
     }
 }
 
@@ -157,7 +198,7 @@ fn split_off_lower<V>(run: &mut Run<V>) -> Run<V> {
         run.drain(..start).collect()
     } else {
         let upper = run.split_off(end);
-        std::mem::replace(run, upper)
+        mem::replace(run, upper)
     }
 }
 

@@ -5,7 +5,7 @@
 //! level, and one time is always in one bucket. When the base moves into the first bucket, only
 //! that bucket's entries change places, each to a lower level.
 
-use std::mem;
+use std::{iter, mem};
 
 use super::Entry;
 use super::bucket::{Bucket, Chunk, Pool};
@@ -96,11 +96,7 @@ impl<V> Wheel<V> {
     pub fn push(&mut self, entry: Entry<V>) {
         debug_assert!(entry.time >= self.base);
         self.len += 1;
-        self.file(Place::of(entry.time, self.base), entry);
-    }
-
-    #[inline(always)]
-    fn file(&mut self, Place { level, digit }: Place, entry: Entry<V>) {
+        let Place { level, digit } = Place::of(entry.time, self.base);
         self.occupied[level as usize] |= 1 << digit;
         let buckets = self.levels[level as usize].get_or_insert_with(new_level);
         buckets[digit as usize].push(entry, &mut self.pool);
@@ -114,8 +110,7 @@ impl<V> Wheel<V> {
 
     #[inline]
     fn bucket_mut(&mut self, place: Place) -> &mut Bucket<V> {
-        let buckets = self.levels[place.level as usize].as_mut();
-        &mut buckets.expect("the level has entries")[place.digit as usize % DIGITS]
+        bucket_in(&mut self.levels, place)
     }
 
     #[inline]
@@ -189,32 +184,62 @@ impl<V> Wheel<V> {
         }
     }
 
-    /// Moves the base into the first bucket, and deals its entries out to the levels below.
+    /// Moves the base into the first bucket, and deals its entries out to the level below.
+    ///
+    /// The bucket that the base is then in belongs lower still, unless it has one time. It is the
+    /// first, and must be split or emptied before anything else is done.
     #[inline(never)]
     pub fn split(&mut self, first: Place) {
         self.advance_to(first);
         self.occupied[first.level as usize] &= !(1 << first.digit);
-        let mut was_long = false;
-        while let Some(mut chunk) = self.bucket_mut(first).pop_full() {
-            self.deal(&mut chunk);
-            self.pool.push(chunk);
-            was_long = true;
-        }
-        let mut tail = mem::take(self.bucket_mut(first).last_chunk());
-        self.deal(&mut tail);
-        if was_long {
-            self.pool.push(tail);
-        } else {
-            *self.bucket_mut(first).last_chunk() = tail;
-        }
+        let level = self.level_to_split(first) as usize;
+        let (lower, upper) = self.levels.split_at_mut(level + 1);
+        let source = bucket_in(
+            upper,
+            Place {
+                level: first.level - level as u32 - 1,
+                ..first
+            },
+        );
+        let buckets = &mut **lower[level].get_or_insert_with(new_level);
+        let mut occupied = 0;
+        source.drain(&mut self.pool, |entry, pool| {
+            let digit = (entry.time >> (level as u32 * DIGIT_BITS)) as usize % DIGITS;
+            occupied |= 1 << digit;
+            buckets[digit].push(entry, pool);
+        });
+        self.occupied[level] = occupied;
     }
 
-    #[inline]
-    fn deal(&mut self, chunk: &mut Chunk<V>) {
-        let base = self.base;
-        for entry in chunk.drain(..) {
-            self.file(Place::of(entry.time, base), entry);
+    /// The highest level at which the times in the base's bucket differ. Usually it is the next one
+    /// down, and the first few entries show that.
+    fn level_to_split(&self, first: Place) -> u32 {
+        let next_down = 1 << (first.width_log2() - DIGIT_BITS);
+        let differences = self.bucket(first).iter().try_fold(0, |bits, entry| {
+            (bits < next_down).then_some(bits | (entry.time ^ self.base))
+        });
+        Place::of(differences.unwrap_or(next_down), 0).level
+    }
+
+    /// Offers each entry to `keep`, FIFO within each time, and keeps those that it gives back.
+    pub fn filter(&mut self, mut keep: impl FnMut(Entry<V>) -> Option<Entry<V>>) {
+        let mut old = Bucket::new();
+        let mut next = self.first();
+        while let Some(place) = next {
+            next = self.after(place);
+            self.len -= self.len_of(place);
+            self.occupied[place.level as usize] &= !(1 << place.digit);
+            let new = bucket_in(&mut self.levels, place);
+            mem::swap(new, &mut old);
+            old.drain(&mut self.pool, |entry, pool| {
+                if let Some(entry) = keep(entry) {
+                    new.push(entry, pool);
+                    self.len += 1;
+                    self.occupied[place.level as usize] |= 1 << place.digit;
+                }
+            });
         }
+        self.free_spare_chunks();
     }
 
     /// Lowers the base to zero, in O(len).
@@ -234,18 +259,13 @@ impl<V> Wheel<V> {
 
     /// The entries of each occupied bucket, with the buckets in time order.
     pub fn buckets(&self) -> impl Iterator<Item = impl Iterator<Item = &Entry<V>>> {
-        let after = |&place: &Place| {
-            self.next_in_level(place)
-                .or_else(|| self.first_from_level(place.level + 1))
-        };
-        std::iter::successors(self.first(), after).map(|place| self.bucket(place).iter())
+        iter::successors(self.first(), |&place| self.after(place))
+            .map(|place| self.bucket(place).iter())
     }
 
-    pub fn into_entries(self) -> impl Iterator<Item = Entry<V>> {
-        let levels = self.levels.into_iter().flatten();
-        levels
-            .flat_map(|level| (level as Box<[_]>).into_vec())
-            .flat_map(Bucket::into_entries)
+    fn after(&self, place: Place) -> Option<Place> {
+        self.next_in_level(place)
+            .or_else(|| self.first_from_level(place.level + 1))
     }
 }
 
@@ -263,4 +283,10 @@ impl<V: Clone> Clone for Wheel<V> {
 #[inline(never)]
 fn new_level<V>() -> Box<Level<V>> {
     Box::new([const { Bucket::new() }; DIGITS])
+}
+
+#[inline]
+fn bucket_in<V>(levels: &mut [Option<Box<Level<V>>>], place: Place) -> &mut Bucket<V> {
+    let buckets = levels[place.level as usize].as_mut();
+    &mut buckets.expect("the level has entries")[place.digit as usize % DIGITS]
 }

@@ -2,7 +2,8 @@
 //!
 //! Events stay in slots, and a calendar orders the slots' numbers. A cancel empties the slot and
 //! leaves its entry behind, dead. Dead entries go when they come first, or all at once when they
-//! are many. The first entry is never dead, so the calendar's least time is the queue's.
+//! are nearly all there is, or would make the queue grow.
+//! The first entry is never dead, so the calendar's least time is the queue's.
 
 mod iter;
 #[cfg(feature = "serde")]
@@ -96,6 +97,9 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     /// Takes O(1), or up to O(log n) for a time before one already dequeued.
     #[inline]
     pub fn enqueue(&mut self, event: E, time: T) -> QueueKey {
+        if self.slots.must_grow() && self.dead > self.slots.len() / 5 {
+            self.remove_all_dead();
+        }
         let (slot, key) = self.slots.insert(event);
         self.order.push(time.ordinal(), slot);
         key
@@ -227,7 +231,7 @@ impl<E, T: Time> SortedEventQueue<E, T> {
         }
         let event = self.slots.take(slot);
         self.dead += 1;
-        if self.dead > self.len() {
+        if self.dead > self.slots.len() - self.slots.len() / 8 {
             self.remove_all_dead();
         } else if self.order.first().is_some_and(|first| first.value == slot) {
             self.remove_leading_dead();
@@ -246,10 +250,11 @@ impl<E, T: Time> SortedEventQueue<E, T> {
         }
     }
 
-    #[inline(never)]
+    /// Takes time linear in the number of slots, so it waits until a fixed share of them is dead.
+    #[cold]
     fn remove_all_dead(&mut self) {
-        self.order
-            .extract_if(|entry| self.slots.free_if_empty(entry.value), drop);
+        let is_dead = self.slots.free_all_empty();
+        self.order.extract_if(|entry| is_dead(entry.value), drop);
         self.dead = 0;
     }
 

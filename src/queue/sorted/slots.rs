@@ -68,10 +68,43 @@ impl<E> Slots<E> {
         (slot, QueueKey { stamp, slot })
     }
 
-    /// Grows by half, since doubling would leave too much unused in a large queue.
+    /// Grows a large slab by a quarter, since doubling would leave too much unused.
     #[cold]
     fn grow(&mut self) {
-        self.slots.reserve_exact((self.slots.len() / 2).max(4));
+        let len = self.slots.len();
+        self.slots.reserve_exact(len.clamp(4, 1024).max(len / 4));
+    }
+
+    /// The number of slots, whether full, empty or free.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Whether the next insertion would allocate.
+    #[inline]
+    pub fn must_grow(&self) -> bool {
+        self.first_free == NONE && self.slots.len() == self.slots.capacity()
+    }
+
+    /// Frees every empty slot, and gives a test of which those were that is kinder to the cache
+    /// than looking. They will be reused in ascending order.
+    pub fn free_all_empty(&mut self) -> impl Fn(usize) -> bool + use<E> {
+        let is_empty = |slot: &Slot<E>| u64::from(matches!(slot, Slot::Empty { .. }));
+        let word = |slots: &[Slot<E>]| {
+            slots
+                .iter()
+                .rfold(0, |bits, slot| bits << 1 | is_empty(slot))
+        };
+        let empty: Vec<u64> = self.slots.chunks(64).map(word).collect();
+        self.first_free = NONE;
+        for (index, mut bits) in empty.iter().copied().enumerate().rev() {
+            while let Some(bit) = bits.checked_ilog2() {
+                bits ^= 1 << bit;
+                self.free(index * 64 + bit as usize);
+            }
+        }
+        move |slot| empty[slot / 64] >> (slot % 64) & 1 == 1
     }
 
     /// The stamp and the event in a slot, unless it is empty.
