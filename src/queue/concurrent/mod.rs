@@ -9,7 +9,7 @@ mod run;
 #[cfg(feature = "serde")]
 mod saved;
 mod sleepers;
-mod tally;
+mod stripes;
 mod timeline;
 mod view;
 mod waiter;
@@ -26,7 +26,7 @@ pub use waiter::{Waiter, Wakeup};
 use crate::Time;
 use key::Issuers;
 use run::Taken;
-use tally::Tally;
+use stripes::Stripes;
 use timeline::{Extent, Place, Timeline};
 
 const ALL_TIMES: RangeInclusive<u64> = 0..=u64::MAX;
@@ -83,7 +83,7 @@ const ALL_TIMES: RangeInclusive<u64> = 0..=u64::MAX;
 /// ```
 pub struct ConcurrentEventQueue<E, T = u64> {
     timeline: Timeline<E>,
-    tally: Tally,
+    stripes: Stripes,
     issuers: Issuers,
     time: PhantomData<T>,
 }
@@ -93,7 +93,7 @@ impl<E, T> ConcurrentEventQueue<E, T> {
     pub fn new() -> Self {
         Self {
             timeline: Timeline::new(),
-            tally: Tally::default(),
+            stripes: Stripes::default(),
             issuers: Issuers::new(Vec::new()),
             time: PhantomData,
         }
@@ -104,7 +104,7 @@ impl<E, T> ConcurrentEventQueue<E, T> {
     /// It is exact when no other call is under way, and an estimate otherwise. To decide whether
     /// there is work, use [`is_empty`](Self::is_empty).
     pub fn len(&self) -> usize {
-        self.tally.sum()
+        self.stripes.len()
     }
 
     /// A hint that costs one load. It is `false` if a pending event's enqueue happened before it.
@@ -118,14 +118,19 @@ impl<E, T> ConcurrentEventQueue<E, T> {
 impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
     /// Adds an event at any time, after those already there, in O(log *n*).
     pub fn enqueue(&self, event: E, time: T) -> ConcurrentKey {
-        self.tally.add(1);
-        self.issuers.key(self.timeline.push(time.ordinal(), event))
+        let stripe = self.stripes.local();
+        stripe.added(1);
+        self.issuers.key(if stripe.should_search() {
+            (self.timeline).push(time.ordinal(), event, || stripe.found_run())
+        } else {
+            self.timeline.push_alone(time.ordinal(), event)
+        })
     }
 
     /// Takes the first event, in O(log *n*), or gives `None` if there is none.
     pub fn dequeue(&self) -> Option<(T, E)> {
         let (time, event) = self.timeline.pop()?;
-        self.tally.subtract(1);
+        self.stripes.local().taken(1);
         Some((T::from_ordinal(time), event))
     }
 
@@ -176,7 +181,7 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
         mut sink: impl FnMut(Place, Taken<'_, E>),
     ) {
         self.timeline.drain(times, extent, |run, taken| {
-            self.tally.subtract(taken.len());
+            self.stripes.local().taken(taken.len());
             sink(run, taken);
         });
     }
@@ -210,7 +215,7 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
 
     fn cancel_at(&self, place: Place) -> Option<E> {
         let event = self.timeline.cancel(place)?;
-        self.tally.subtract(1);
+        self.stripes.local().taken(1);
         Some(event)
     }
 

@@ -53,7 +53,7 @@ impl<E: Send + 'static, T: Time> Producer<'_, E, T> {
         let mut batch = mem::take(&mut self.batch);
         while let Some(time) = self.buffer.min_time() {
             self.buffer.take_first(&mut batch);
-            self.queue.tally.add(batch.len());
+            self.queue.stripes.local().added(batch.len());
             let events = batch.drain(..).map(|entry| entry.value);
             self.queue.timeline.publish(time, events);
         }

@@ -101,6 +101,11 @@ impl<E> Run<E> {
         }
     }
 
+    /// Whether it has one slot, filled from the start.
+    pub(super) fn is_single(&self) -> bool {
+        matches!(self.0, Storage::One(..))
+    }
+
     /// Adds an event and returns its slot, or hands it back if the run is full or closed.
     #[inline]
     pub(super) fn append(&self, event: E) -> Result<usize, E> {

@@ -72,7 +72,7 @@ where
         let mut queue = Self::new();
         queue.issuers = Issuers::new(issuers);
         queue.timeline.reserve(end);
-        queue.tally.add(events.len());
+        queue.stripes.local().added(events.len());
         let mut events = events.into_iter();
         while let [(time, sequence, _), ..] = *events.as_slice() {
             let consecutive = (events.as_slice().iter().zip(sequence..))

@@ -36,8 +36,7 @@ impl Sleepers {
     /// Wakes those who wait for an event at `time`, which the caller has just published.
     #[inline]
     pub(super) fn notify(&self, time: u64) {
-        // SeqCst: pairs with the fence in `sleep`.
-        fence(SeqCst);
+        fence(SeqCst); // Pairs with the fence in `sleep`.
         // An entry is counted before it is linked, and until after it is removed.
         if !self.listed.is_empty() {
             self.unpark(time);
@@ -83,26 +82,31 @@ impl Sleepers {
         woken
     }
 
-    /// Calls `park` unless `look` finds something. Any wake that `look` missed unparks the thread,
+    /// Calls `park` until `look` finds something. Any wake that `look` missed unparks the thread,
     /// and so does any event at or before `through`.
     pub(super) fn sleep<R>(
         &self,
         through: u64,
-        look: impl FnOnce() -> Option<R>,
-        park: impl FnOnce(),
-    ) -> Option<R> {
-        let key = (Reverse(through), self.tickets.fetch_add(1, Relaxed));
-        // No guard is held while parked: it would stop the collector for the whole process.
-        let entry = self.listed.insert(key, thread::current(), &pin());
-        // SeqCst: pairs with the fence in `notify`.
-        fence(SeqCst);
-        let found = look();
-        if found.is_none() {
-            park();
+        mut look: impl FnMut() -> Option<R>,
+        park: impl Fn(),
+    ) -> R {
+        let mut found = look();
+        loop {
+            if let Some(found) = found {
+                return found;
+            }
+            // Listed anew each time, since whoever unparked us may yet remove the old entry.
+            let key = (Reverse(through), self.tickets.fetch_add(1, Relaxed));
+            let entry = self.listed.insert(key, thread::current(), &pin());
+            fence(SeqCst); // Pairs with the fence in `notify`.
+            found = look().or_else(|| {
+                // No guard is held here: it would stop the collector for the whole process.
+                park();
+                look()
+            });
+            let guard = &pin();
+            entry.remove(guard);
+            entry.release(guard);
         }
-        let guard = &pin();
-        entry.remove(guard);
-        entry.release(guard);
-        found
     }
 }

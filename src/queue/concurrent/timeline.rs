@@ -81,12 +81,13 @@ impl<E> Drop for Timeline<E> {
 }
 
 impl<E: Send + 'static> Timeline<E> {
-    /// Adds an event, to the last run of its time if that has room.
+    /// Adds an event, to the last run of its time if that has room. Calls `found` if there is one.
     #[inline]
-    pub(super) fn push(&self, time: u64, mut event: E) -> Place {
+    pub(super) fn push(&self, time: u64, mut event: E, found: impl FnOnce()) -> Place {
         let guard = &pin();
         let mut capacity = 1;
         if let Some(last) = self.run_holding(Place::new(time, u64::MAX), guard) {
+            found();
             event = match last.value().append(event) {
                 Ok(slot) => {
                     self.sleepers.notify(time);
@@ -97,7 +98,18 @@ impl<E: Send + 'static> Timeline<E> {
             // Grow by what is pending, so that runs stay small where events go as fast as they come.
             capacity = (4 * last.value().len()).clamp(1, Run::<E>::MAX);
         }
-        // The event is in the run before anyone can close it, so one retry is the most.
+        self.start_run(time, event, capacity, guard)
+    }
+
+    /// Adds an event in a run of its own.
+    #[inline]
+    pub(super) fn push_alone(&self, time: u64, event: E) -> Place {
+        self.start_run(time, event, 1, &pin())
+    }
+
+    /// This cannot fail: the event is in the run before anyone can close it.
+    #[inline]
+    fn start_run(&self, time: u64, event: E, capacity: usize, guard: &Guard) -> Place {
         let place = Place::new(time, self.reserve(capacity as u64));
         self.link(place, Run::new(iter::once(event), capacity), guard);
         place
@@ -162,6 +174,7 @@ impl<E: Send + 'static> Timeline<E> {
     ///
     /// One search is not enough. While it is under way, one event may land behind it and then a
     /// second of that time ahead of it. Having seen the second, another search must see the first.
+    /// A single run needs no second search: its event was there when the run was seen to be first.
     #[inline]
     fn find_next<'g>(
         &'g self,
@@ -169,13 +182,14 @@ impl<E: Send + 'static> Timeline<E> {
         guard: &'g Guard,
     ) -> Option<(Entry<'g, E>, Offer<'g, E>)> {
         let mut found = self.find(times, guard)?;
-        loop {
+        while !found.0.value().is_single() {
             let again = self.find(times, guard)?;
             if again.1.same_word(&found.1) {
-                return Some(found);
+                break;
             }
             found = again;
         }
+        Some(found)
     }
 
     fn retire(entry: &Entry<'_, E>) {
@@ -234,10 +248,14 @@ impl<E: Send + 'static> Timeline<E> {
         mut sink: impl FnMut(Place, Taken<'_, E>),
     ) {
         let mut horizon = None;
-        loop {
-            // The collector works only when threads pin, so one long guard would outrun it.
-            let guard = &pin();
-            let Some((entry, offer)) = self.find_next(&times, guard) else {
+        let mut guard = pin();
+        for step in 1_u64.. {
+            // Left alone, the collector works only when threads pin, and never past a guard.
+            if step % 128 == 0 {
+                guard.repin();
+                guard.flush();
+            }
+            let Some((entry, offer)) = self.find_next(&times, &guard) else {
                 return;
             };
             let place = *entry.key();

@@ -65,7 +65,7 @@ impl<E: Send + 'static, T: Time> Waiter<'_, E, T> {
         let timeline = &self.queue.timeline;
         let times = ordinals(&times);
         let through = times.as_ref().map_or(0, |times| *times.end());
-        let mut look = || {
+        let look = || {
             if timeline.sleepers.woken(&mut self.wakes_seen) {
                 Some(Wakeup::Woken)
             } else if let Some(time) = times.clone().and_then(|times| timeline.first_time(times)) {
@@ -79,17 +79,12 @@ impl<E: Send + 'static, T: Time> Waiter<'_, E, T> {
             Some(end) => thread::park_timeout(end.saturating_duration_since(Instant::now())),
             None => thread::park(),
         };
-        loop {
-            if let Some(why) = look().or_else(|| timeline.sleepers.sleep(through, &mut look, park))
-            {
-                return why;
-            }
-        }
+        timeline.sleepers.sleep(through, look, park)
     }
 }
 
 /// `None` if a bound excludes every time.
-pub(super) fn ordinals<T: Time>(times: &impl RangeBounds<T>) -> Option<RangeInclusive<u64>> {
+fn ordinals<T: Time>(times: &impl RangeBounds<T>) -> Option<RangeInclusive<u64>> {
     let start = match times.start_bound() {
         Bound::Included(time) => time.ordinal(),
         Bound::Excluded(time) => time.ordinal().checked_add(1)?,

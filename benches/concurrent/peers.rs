@@ -1,0 +1,181 @@
+//! Every shared queue behind one trait. All are FIFO among equal times.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use cotick::ConcurrentEventQueue;
+use crossbeam_skiplist::SkipMap;
+use dary_heap::QuaternaryHeap;
+use parking_lot::Mutex;
+
+/// How many events a contender that buffers holds back at most.
+pub const BUFFER: usize = 4096;
+
+pub trait Shared: Default + Sync {
+    fn enqueue(&self, event: u64, time: u64);
+
+    fn dequeue(&self) -> Option<(u64, u64)>;
+
+    /// Replaces `batch` with the events at the least time.
+    fn dequeue_all(&self, batch: &mut Vec<u64>) -> Option<u64>;
+
+    /// Enqueues `(time, event)` pairs one by one.
+    fn fill(&self, events: impl Iterator<Item = (u64, u64)>) {
+        events.for_each(|(time, event)| self.enqueue(event, time));
+    }
+
+    /// Enqueues them through a buffer, where the queue gains from one.
+    fn fill_buffered(&self, events: impl Iterator<Item = (u64, u64)>) {
+        self.fill(events);
+    }
+}
+
+pub type Cotick = ConcurrentEventQueue<u64>;
+
+impl Shared for Cotick {
+    fn enqueue(&self, event: u64, time: u64) {
+        self.enqueue(event, time);
+    }
+
+    fn dequeue(&self) -> Option<(u64, u64)> {
+        self.dequeue()
+    }
+
+    fn dequeue_all(&self, batch: &mut Vec<u64>) -> Option<u64> {
+        let time;
+        (time, *batch) = self.dequeue_all()?;
+        Some(time)
+    }
+
+    fn fill_buffered(&self, events: impl Iterator<Item = (u64, u64)>) {
+        let mut producer = self.producer();
+        let mut events = events.peekable();
+        while events.peek().is_some() {
+            producer.extend(events.by_ref().take(BUFFER));
+            producer.flush();
+        }
+    }
+}
+
+/// An entry for each event, keyed by time and sequence number.
+#[derive(Default)]
+pub struct BareSkipMap {
+    map: SkipMap<(u64, u64), u64>,
+    sequence: AtomicU64,
+}
+
+impl Shared for BareSkipMap {
+    fn enqueue(&self, event: u64, time: u64) {
+        (self.map).insert((time, self.sequence.fetch_add(1, Relaxed)), event);
+    }
+
+    fn dequeue(&self) -> Option<(u64, u64)> {
+        (self.map.pop_front()).map(|entry| (entry.key().0, *entry.value()))
+    }
+
+    fn dequeue_all(&self, batch: &mut Vec<u64>) -> Option<u64> {
+        let (time, first) = self.dequeue()?;
+        batch.clear();
+        batch.push(first);
+        while let Some(entry) = self.map.front().filter(|entry| entry.key().0 == time) {
+            if entry.remove() {
+                batch.push(*entry.value());
+            }
+        }
+        Some(time)
+    }
+}
+
+/// A queue for one thread, to put behind a lock.
+pub trait Serial: Default + Send {
+    fn push(&mut self, event: u64, time: u64);
+
+    fn pop(&mut self) -> Option<(u64, u64)>;
+
+    fn pop_all(&mut self, batch: &mut Vec<u64>) -> Option<u64>;
+}
+
+impl<Q: Serial> Shared for Mutex<Q> {
+    fn enqueue(&self, event: u64, time: u64) {
+        self.lock().push(event, time);
+    }
+
+    fn dequeue(&self) -> Option<(u64, u64)> {
+        self.lock().pop()
+    }
+
+    fn dequeue_all(&self, batch: &mut Vec<u64>) -> Option<u64> {
+        batch.clear();
+        self.lock().pop_all(batch)
+    }
+
+    fn fill_buffered(&self, mut events: impl Iterator<Item = (u64, u64)>) {
+        let mut buffer = Vec::with_capacity(BUFFER);
+        loop {
+            buffer.extend(events.by_ref().take(BUFFER));
+            if buffer.is_empty() {
+                return;
+            }
+            let mut queue = self.lock();
+            (buffer.drain(..)).for_each(|(time, event)| queue.push(event, time));
+        }
+    }
+}
+
+macro_rules! heap {
+    ($name:ident, $heap:ident) => {
+        #[derive(Default)]
+        pub struct $name {
+            heap: $heap<Reverse<(u64, u64, u64)>>,
+            sequence: u64,
+        }
+
+        impl Serial for $name {
+            fn push(&mut self, event: u64, time: u64) {
+                self.sequence += 1;
+                self.heap.push(Reverse((time, self.sequence, event)));
+            }
+
+            fn pop(&mut self) -> Option<(u64, u64)> {
+                self.heap
+                    .pop()
+                    .map(|Reverse((time, _, event))| (time, event))
+            }
+
+            fn pop_all(&mut self, batch: &mut Vec<u64>) -> Option<u64> {
+                let time = self.heap.peek()?.0.0;
+                while self.heap.peek().is_some_and(|first| first.0.0 == time) {
+                    batch.extend(self.pop().map(|(_, event)| event));
+                }
+                Some(time)
+            }
+        }
+    };
+}
+
+heap!(Binary, BinaryHeap);
+heap!(Quaternary, QuaternaryHeap);
+
+pub type Tree = BTreeMap<u64, VecDeque<u64>>;
+
+impl Serial for Tree {
+    fn push(&mut self, event: u64, time: u64) {
+        self.entry(time).or_default().push_back(event);
+    }
+
+    fn pop(&mut self) -> Option<(u64, u64)> {
+        let mut first = self.first_entry()?;
+        let popped = (*first.key(), first.get_mut().pop_front()?);
+        if first.get().is_empty() {
+            first.remove();
+        }
+        Some(popped)
+    }
+
+    fn pop_all(&mut self, batch: &mut Vec<u64>) -> Option<u64> {
+        let (time, events) = self.pop_first()?;
+        *batch = events.into();
+        Some(time)
+    }
+}
