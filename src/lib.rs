@@ -2,14 +2,22 @@
 
 #![warn(missing_docs)]
 
+mod engine;
+mod executor;
 mod prefetch;
 mod queue;
+mod simulation;
 mod sync;
 mod time;
 
+pub use engine::{
+    EntityId, Error, ErrorKind, Failure, Outcome, Placement, Stats, When, WorkerStats, after, at,
+};
+pub use executor::{Executor, ExecutorContext};
 pub use queue::concurrent::{
     ConcurrentEventQueue, ConcurrentIntoIter, ConcurrentKey, Producer, Waiter, Wakeup,
 };
 pub use queue::{NanPriority, PrioritizedQueue};
 pub use queue::{QueueKey, SortedEventQueue, SortedIntoIter, SortedIter};
+pub use simulation::{Context, Entity, EventKey, Random, Simulation, World};
 pub use time::{FloatTime, Nanos, Time, TimeError};

@@ -2,6 +2,10 @@
 //!
 //! `loom-tests` compiles those same files against a `sync` module of its own, built on loom.
 
+mod patience;
+
+pub(crate) use parking_lot::{Condvar, Mutex};
+pub(crate) use patience::Patience;
 pub(crate) use std::hint::spin_loop;
 pub(crate) use std::sync::Arc;
 #[cfg(feature = "serde")]

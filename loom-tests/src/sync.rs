@@ -1,5 +1,8 @@
 //! What `cotick::sync` offers, on loom.
 
+mod blocking;
+
+pub(crate) use blocking::{Condvar, Mutex, Patience};
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::hint::spin_loop;
 pub(crate) use loom::sync::Arc;

@@ -1,0 +1,44 @@
+//! parking_lot's lock and cotick's bounded spin, on loom.
+
+/// Every further attempt would only multiply the schedules, so each wait has one.
+#[derive(Clone, Copy)]
+pub(crate) struct Patience;
+
+impl Patience {
+    pub(crate) const BRIEF: Self = Self;
+    pub(crate) const LONG: Self = Self;
+
+    pub(crate) fn wait(self, mut ready: impl FnMut() -> bool) -> bool {
+        ready()
+    }
+}
+
+pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+
+pub(crate) struct MutexGuard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>);
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(loom::sync::Mutex::new(value))
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+        MutexGuard(Some(self.0.lock().unwrap()))
+    }
+}
+
+pub(crate) struct Condvar(loom::sync::Condvar);
+
+impl Condvar {
+    pub(crate) fn new() -> Self {
+        Self(loom::sync::Condvar::new())
+    }
+
+    pub(crate) fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
+        guard.0 = guard.0.take().map(|held| self.0.wait(held).unwrap());
+    }
+
+    pub(crate) fn notify_one(&self) {
+        self.0.notify_one();
+    }
+}

@@ -1,0 +1,89 @@
+//! A worker's local sorted queue.
+
+use super::Moment;
+use crate::queue::calendar::{Calendar, Entry};
+
+/// Values by (time, phase), FIFO among equals: a calendar for each phase in use.
+pub(crate) struct Agenda<V> {
+    /// Phase 0, kept apart so that a model without phases never searches for it.
+    main: Calendar<V>,
+    phases: Vec<(u8, Calendar<V>)>,
+}
+
+impl<V> Default for Agenda<V> {
+    fn default() -> Self {
+        Self {
+            main: Calendar::default(),
+            phases: Vec::new(),
+        }
+    }
+}
+
+impl<V> Agenda<V> {
+    #[inline(always)]
+    pub(crate) fn phase_mut(&mut self, phase: u8) -> &mut Calendar<V> {
+        if phase == 0 {
+            &mut self.main
+        } else {
+            self.later_phase(phase)
+        }
+    }
+
+    fn later_phase(&mut self, phase: u8) -> &mut Calendar<V> {
+        let index = self
+            .phases
+            .iter()
+            .position(|(known, _)| *known == phase)
+            .unwrap_or_else(|| {
+                self.phases.push((phase, Calendar::default()));
+                self.phases.len() - 1
+            });
+        &mut self.phases[index].1
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, due: Moment, value: V) {
+        self.phase_mut(due.phase()).push(due.ordinal(), value);
+    }
+
+    /// The least moment that has a value, or `NEVER`.
+    #[inline(always)]
+    pub(crate) fn next(&self) -> Moment {
+        let first = |phase, calendar: &Calendar<V>| {
+            calendar
+                .min_time()
+                .map_or(Moment::NEVER, |time| Moment::new(time, phase))
+        };
+        let later = self
+            .phases
+            .iter()
+            .map(|(phase, calendar)| first(*phase, calendar));
+        later.fold(first(0, &self.main), Moment::min)
+    }
+
+    /// Appends the values of `moment`'s time and phase, before which there must be none.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, moment: Moment, batch: &mut Vec<Entry<V>>) {
+        let calendar = self.phase_mut(moment.phase());
+        if calendar.min_time() == Some(moment.ordinal()) {
+            calendar.take_first(batch);
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.main.len()
+            + self
+                .phases
+                .iter()
+                .map(|(_, calendar)| calendar.len())
+                .sum::<usize>()
+    }
+
+    pub(crate) fn calendars_mut(&mut self) -> impl Iterator<Item = (u8, &mut Calendar<V>)> {
+        let later = self
+            .phases
+            .iter_mut()
+            .map(|(phase, calendar)| (*phase, calendar));
+        [(0, &mut self.main)].into_iter().chain(later)
+    }
+}

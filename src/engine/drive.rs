@@ -1,0 +1,209 @@
+//! The one loop: find the next window, admit its outside events, run it.
+
+use super::{Core, Error, ErrorKind, Moment, Ranked};
+use crate::Time;
+
+/// Why a run returned. In every case it can go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// No event is pending.
+    Empty,
+    /// Every event before the given time has run, and that time is now the current one.
+    Reached,
+    /// A handler asked to stop.
+    Stopped,
+    /// One step has run, or the caller's condition asked for a pause.
+    Paused,
+}
+
+/// How far a run goes.
+#[derive(Clone, Copy)]
+pub(crate) enum Limit<T> {
+    Empty,
+    Before(T),
+    OneBatch,
+}
+
+/// The batches that workers run between two meetings.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Window {
+    pub(crate) first: Moment,
+    /// Inclusive.
+    pub(crate) last: Moment,
+    /// No entity can affect another before this time. It is 0 in a window without lookahead.
+    pub(crate) horizon: u64,
+}
+
+/// The workers, as the loop sees them.
+pub(crate) trait Backend {
+    type Time: Time;
+    type Event;
+    type Arrival: Send;
+
+    fn core(&mut self) -> &mut Core<Self::Arrival, Self::Event, Self::Time>;
+
+    /// Gets the threads and workers ready.
+    fn prepare(&mut self) -> Result<(), String>;
+
+    /// The least moment of a pending event, or `NEVER`.
+    fn next(&mut self) -> Moment;
+
+    /// The least moment of an event that ends its window, or `NEVER`.
+    fn next_serial(&mut self) -> Moment {
+        Moment::NEVER
+    }
+
+    /// Takes an outside event for the window that is about to run. They come in order.
+    fn admit(&mut self, due: Moment, arrival: Self::Arrival);
+
+    /// Runs the window, and brings the core up to date.
+    fn run(&mut self, window: Window);
+}
+
+/// Runs windows up to `limit`. `go_on` is asked before each one but the first.
+#[inline]
+pub(crate) fn drive<B: Backend>(
+    backend: &mut B,
+    limit: Limit<B::Time>,
+    mut go_on: impl FnMut() -> bool,
+) -> Result<Outcome, Error<B::Time>> {
+    let prepared = check_lookahead(backend.core()).and_then(|()| backend.prepare());
+    let core = backend.core();
+    prepared.map_err(|reason| core.error(ErrorKind::Setup(reason), None))?;
+    core.failures.clear();
+    core.stop = false;
+    let (end, lookahead) = match limit {
+        Limit::Empty => (Moment::NEVER, core.lookahead),
+        Limit::Before(time) => (Moment::start_of(time), core.lookahead),
+        Limit::OneBatch => (Moment::NEVER, None),
+    };
+
+    let mut started = false;
+    loop {
+        let outside = next_arrival(backend.core());
+        let open = backend.core().open;
+        let first = backend.next().min(outside).max(open);
+        if first >= end {
+            let Limit::Before(_) = limit else {
+                return Ok(Outcome::Empty);
+            };
+            backend.core().open = open.max(end);
+            return Ok(Outcome::Reached);
+        }
+        if started && !go_on() {
+            return Ok(Outcome::Paused);
+        }
+        started = true;
+
+        let mut window = Window::open::<B::Time>(first, lookahead);
+        window.last = window
+            .last
+            .min(end.previous())
+            .min(backend.next_serial().max(first));
+        if outside <= window.last {
+            admit(backend, &mut window);
+        }
+        backend.run(window);
+
+        let core = backend.core();
+        if !core.failures.is_empty() {
+            Ranked::sort(&mut core.failures);
+            return Err(core.failures[0].value.error.clone());
+        } else if core.stop {
+            return Ok(Outcome::Stopped);
+        } else if let Limit::OneBatch = limit {
+            return Ok(Outcome::Paused);
+        }
+    }
+}
+
+fn check_lookahead<A, E, T: Time>(core: &Core<A, E, T>) -> Result<(), String> {
+    match core.lookahead {
+        Some(delay) if !T::ZERO.try_add(delay).is_ok_and(|time| time >= T::ZERO) => Err(format!(
+            "the lookahead {delay:?} is negative, NaN or too long for the time type"
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl Window {
+    #[inline(always)]
+    fn open<T: Time>(first: Moment, lookahead: Option<T::Delay>) -> Self {
+        let horizon = lookahead.map_or(0, |delay| {
+            first
+                .time::<T>()
+                .try_add(delay)
+                .map_or(u64::MAX, T::ordinal)
+        });
+        if horizon > first.ordinal() {
+            Self {
+                first,
+                last: Moment::new(horizon, 0).previous(),
+                horizon,
+            }
+        } else {
+            Self {
+                first,
+                last: first,
+                horizon: 0,
+            }
+        }
+    }
+}
+
+/// The batch that would run next, given the least moment of the events that the workers hold.
+pub(crate) fn next_moment<A: Send, E, T: Time>(
+    core: &Core<A, E, T>,
+    held: Moment,
+) -> Option<Moment> {
+    Some(held.min(next_arrival(core)).max(core.open)).filter(|&next| next != Moment::NEVER)
+}
+
+#[inline(always)]
+fn next_arrival<A: Send, E, T: Time>(core: &Core<A, E, T>) -> Moment {
+    match core.inbox.get().and_then(|inbox| inbox.min_time()) {
+        Some(time) => Moment::start_of(time).max(first_unbegun::<T>(core.open)),
+        None => Moment::NEVER,
+    }
+}
+
+/// Where a late event runs. At the very end of time there is only the next round.
+fn first_unbegun<T: Time>(open: Moment) -> Moment {
+    let now = open.time::<T>();
+    if open == Moment::start_of(now) {
+        open
+    } else {
+        now.successor().map_or(open, Moment::start_of)
+    }
+}
+
+/// Moves the window's outside events to the workers. It goes one time at a time, since a serial
+/// event ends the window, and what lies beyond must stay in the queue.
+#[inline(never)]
+fn admit<B: Backend>(backend: &mut B, window: &mut Window) {
+    let core = backend.core();
+    let Some(queue) = core.inbox.get().cloned() else {
+        return;
+    };
+    let floor = first_unbegun::<B::Time>(core.open).max(window.first);
+    let mut late = 0;
+    let mut taken = None;
+    while let Some(time) = queue.min_time() {
+        let due = Moment::start_of(time).max(floor);
+        if let Some(taken) = taken.filter(|&taken| due <= taken) {
+            // More came for a time already taken. Going back for them might never end, and going
+            // on would make the events behind them late, so the window ends here.
+            window.last = window.last.min(taken);
+        }
+        if due > window.last || taken >= Some(due) {
+            break;
+        }
+        queue.drain_through(due.time(), |time, arrival| {
+            late += u64::from(Moment::start_of(time) < due);
+            backend.admit(due.without_round(), arrival);
+        });
+        taken = Some(due);
+        window.last = window.last.min(backend.next_serial().max(window.first));
+    }
+    backend.core().stats.late += late;
+}

@@ -1,0 +1,178 @@
+//! What can go wrong in a run.
+
+use std::any::Any;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::EntityId;
+use crate::{Time, TimeError};
+
+/// A failed call or handler, with the time and the entity at which it failed.
+///
+/// A run that returns one has finished the window of the failure. Every event of that window has
+/// run once, and nothing later has. What the failing handler did before and after the bad call, or
+/// before its panic, stands. All other events are still pending, so the run can simply be called
+/// again; first take any refused events from `drain_failures`, if they are wanted.
+#[derive(Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Error<T = u64> {
+    kind: ErrorKind<T>,
+    time: T,
+    entity: Option<EntityId>,
+}
+
+/// The cause of an [`Error`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum ErrorKind<T = u64> {
+    /// An event was scheduled for the past, or for an earlier phase of the current time.
+    Past {
+        /// The time that was asked for.
+        time: T,
+        /// The phase that was asked for.
+        phase: u8,
+    },
+    /// A delay was NaN, or led past the end of the time type.
+    Time(TimeError),
+    /// An event was sent to an id that has not been given out.
+    UnknownEntity(EntityId),
+    /// A handler tried to affect something other than its own entity sooner than the lookahead.
+    Lookahead {
+        /// The time that was asked for.
+        time: T,
+    },
+    /// An event was scheduled for the current time and phase, which had already had this many rounds.
+    RoundLimit(u32),
+    /// A handler panicked with this message.
+    Panic(String),
+    /// A period was zero, negative, or too small to advance the time.
+    Period,
+    /// A handler tried to reschedule another entity's event or, under a lookahead, to cancel another
+    /// entity's periodic event.
+    ForeignKey,
+    /// The run could not start, for this reason: an unusable lookahead or number of threads, or a
+    /// serial handler that tried to run its own simulation. Nothing has run.
+    Setup(String),
+}
+
+/// A cause that has yet to be given its time and entity.
+pub(crate) type Fault<T> = ErrorKind<T>;
+
+impl<T: Time> Error<T> {
+    pub(crate) fn new(kind: ErrorKind<T>, time: T, entity: Option<EntityId>) -> Self {
+        Self { kind, time, entity }
+    }
+
+    /// The cause.
+    pub fn kind(&self) -> &ErrorKind<T> {
+        &self.kind
+    }
+
+    /// The time of the handler or call that failed.
+    pub fn time(&self) -> T {
+        self.time
+    }
+
+    /// The entity whose handler failed. It is `None` in an `Executor`, and outside handlers.
+    pub fn entity(&self) -> Option<EntityId> {
+        self.entity
+    }
+}
+
+impl<T: Time> fmt::Display for ErrorKind<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Past { time, phase } => {
+                write!(
+                    f,
+                    "scheduled for time {time:?}, phase {phase}, which has passed"
+                )
+            }
+            Self::Time(error) => write!(f, "scheduled with a bad delay: {error}"),
+            Self::UnknownEntity(id) => write!(f, "sent to {id}, which was never spawned"),
+            Self::Lookahead { time } => {
+                write!(
+                    f,
+                    "reached beyond itself at time {time:?}, sooner than the lookahead allows"
+                )
+            }
+            Self::RoundLimit(limit) => write!(
+                f,
+                "events keep scheduling events with no delay, for {limit} rounds; \
+                 if that is meant, raise `round_limit`"
+            ),
+            Self::Panic(message) => write!(f, "the handler panicked: {message}"),
+            Self::Period => f.write_str("the period does not advance the time"),
+            Self::ForeignKey => {
+                f.write_str("only the entity that the event is for can do that with its key")
+            }
+            Self::Setup(reason) => f.write_str(reason),
+        }
+    }
+}
+
+impl<T: Time> fmt::Display for Error<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "at time {:?}", self.time)?;
+        if let Some(entity) = self.entity {
+            write!(f, ", in {entity}")?;
+        }
+        write!(f, ": {}", self.kind)
+    }
+}
+
+/// The same as `Display`, since this is what `main` and `unwrap` print.
+impl<T: Time> fmt::Debug for Error<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl<T: Time> std::error::Error for Error<T> {}
+
+/// An [`Error`], with the event that was refused because of it. `?` converts it to the error.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Failure<E, T = u64> {
+    /// What went wrong.
+    pub error: Error<T>,
+    /// The event that could not be scheduled, if the failure was about one.
+    pub event: Option<E>,
+}
+
+impl<E, T: Time> fmt::Display for Failure<E, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.error, f)
+    }
+}
+
+impl<E, T: Time> fmt::Debug for Failure<E, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.error, f)
+    }
+}
+
+impl<E, T: Time> std::error::Error for Failure<E, T> {}
+
+impl<E, T> From<Failure<E, T>> for Error<T> {
+    fn from(failure: Failure<E, T>) -> Self {
+        failure.error
+    }
+}
+
+/// Runs user code, and turns its panic into a cause. It costs nothing unless there is one.
+#[inline(always)]
+pub(crate) fn catch<R, T>(code: impl FnOnce() -> R) -> Result<R, Fault<T>> {
+    catch_unwind(AssertUnwindSafe(code)).map_err(|payload| ErrorKind::Panic(message(payload)))
+}
+
+#[cold]
+fn message(payload: Box<dyn Any + Send>) -> String {
+    match payload.downcast::<String>() {
+        Ok(message) => *message,
+        Err(other) => other
+            .downcast_ref::<&str>()
+            .unwrap_or(&"(not a string)")
+            .to_string(),
+    }
+}

@@ -1,0 +1,31 @@
+//! What [`Executor`](crate::Executor) and [`Simulation`](crate::Simulation) share: the order of
+//! batches, the loop that runs them window by window, and the meeting of the workers.
+
+mod agenda;
+mod core;
+mod drive;
+mod error;
+mod id;
+mod inbox;
+mod meeting;
+mod moment;
+mod sampler;
+mod stats;
+mod team;
+mod when;
+
+pub(crate) use agenda::Agenda;
+pub(crate) use core::{Core, Ranked};
+pub(crate) use drive::{Backend, Limit, Window, drive, next_moment};
+pub(crate) use error::{Fault, catch};
+pub(crate) use meeting::{Desk, Post};
+pub(crate) use moment::Moment;
+pub(crate) use sampler::{Sampler, Stopwatch};
+pub(crate) use team::{Team, mix};
+
+pub use drive::Outcome;
+pub use error::{Error, ErrorKind, Failure};
+pub use id::EntityId;
+pub use stats::{Stats, WorkerStats};
+pub use team::Placement;
+pub use when::{When, after, at};

@@ -1,0 +1,65 @@
+//! Times a few windows, since reading the clock costs more than a cheap event does.
+
+use std::time::Instant;
+
+/// A window that takes this many nanoseconds is always worth timing.
+const SLOW: f64 = 20_000.0;
+/// Otherwise, about one window in this much cost is timed, where an event costs 1.
+const STRIDE: u64 = 8192;
+/// The cost of a window itself, which bounds how many go by untimed.
+const WINDOW: u64 = 64;
+
+/// Picks the windows to time.
+#[derive(Default)]
+pub(crate) struct Sampler {
+    budget: u64,
+    /// Windows since the last sample.
+    windows: u64,
+    samples: u64,
+}
+
+impl Sampler {
+    /// Starts a stopwatch that runs if the next window, of at least `events` events, is a sample.
+    #[inline]
+    pub(crate) fn start(&self, events: u64) -> Stopwatch {
+        Stopwatch::start(self.budget <= events)
+    }
+
+    #[inline]
+    pub(crate) fn skip(&mut self, events: u64) {
+        self.budget = self.budget.saturating_sub(events + WINDOW);
+        self.windows += 1;
+    }
+
+    /// Ends a sample, and returns how many windows it stands for.
+    pub(crate) fn record(&mut self, nanos: f64) -> f64 {
+        self.samples += 1;
+        // The stride varies, so that it cannot fall in step with a model's own rhythm.
+        let stride = STRIDE / 2 + super::mix(self.samples) % STRIDE;
+        self.budget = if nanos < SLOW { stride } else { 0 };
+        let skipped = std::mem::take(&mut self.windows) as f64;
+        // A slow sample says little about the fast windows before it.
+        1.0 + skipped * (SLOW / nanos).min(1.0)
+    }
+}
+
+/// A stopwatch that may be switched off.
+#[derive(Clone, Copy)]
+pub(crate) struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    #[inline]
+    pub(crate) fn start(on: bool) -> Self {
+        Self(on.then(Instant::now))
+    }
+
+    #[inline]
+    pub(crate) fn is_on(self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn nanos(self) -> Option<f64> {
+        self.0.map(|start| start.elapsed().as_secs_f64() * 1e9)
+    }
+}

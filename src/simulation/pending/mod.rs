@@ -1,0 +1,222 @@
+//! The events that one worker holds.
+
+mod item;
+mod letter;
+mod table;
+
+use std::collections::VecDeque;
+
+pub(crate) use item::{Action, Address, Body, Item, Special};
+pub(crate) use letter::Letter;
+use table::Table;
+
+use crate::engine::{Agenda, Fault, Moment};
+use crate::queue::calendar::Entry;
+use crate::{EntityId, EventKey, Time};
+
+/// Cancelled entries may outnumber live ones by this many before they are swept out.
+const SWEEP_SLACK: usize = 256;
+
+/// A local queue, with the table of its keyed events.
+pub(crate) struct Pending<E, T: Time> {
+    agenda: Agenda<Body<E>>,
+    /// The current window's outside events, in order. They go first in their batches.
+    arrivals: VecDeque<(Moment, EntityId, E)>,
+    pub(crate) table: Table<E, T>,
+    /// Cancelled events whose entries were in a letter or a batch at the last sweep.
+    unswept: usize,
+    /// Kept between merges for its memory.
+    heads: letter::Heads,
+}
+
+/// What an entry turns out to be when its turn comes.
+pub(crate) enum Due<E, T: Time> {
+    Event(E),
+    /// An occurrence of the series that stays in this slot, and when the next is due.
+    Occurrence(u32, Result<Moment, Fault<T>>),
+    Despawn,
+    Nothing,
+}
+
+impl<E, T: Time> Default for Pending<E, T> {
+    fn default() -> Self {
+        Self {
+            agenda: Agenda::default(),
+            arrivals: VecDeque::new(),
+            table: Table::default(),
+            unswept: 0,
+            heads: letter::Heads::new(),
+        }
+    }
+}
+
+impl<E, T: Time> Pending<E, T> {
+    /// Entries here, less all this worker's cancelled events, some of which may be in its letter.
+    pub(crate) fn len(&self) -> isize {
+        self.agenda.len() as isize - self.table.cancelled() as isize
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, due: Moment, body: Body<E>) {
+        self.agenda.push(due, body);
+    }
+
+    #[inline]
+    pub(crate) fn insert(&mut self, due: Moment, item: Item<E, T>) {
+        let body = self.store(due, item);
+        self.push(due, body);
+    }
+
+    /// Makes the body that stands for `item` in this worker's queue or own letter.
+    #[inline(always)]
+    pub(crate) fn store(&mut self, due: Moment, item: Item<E, T>) -> Body<E> {
+        match item {
+            Item::Plain(to, event) => Body::Plain(Address::new(to, due.phase()), event),
+            Item::Special(special) => Body::Special(self.table.insert(special)),
+        }
+    }
+
+    pub(crate) fn admit(&mut self, due: Moment, to: EntityId, event: E) {
+        self.arrivals.push_back((due, to, event));
+    }
+
+    #[inline(always)]
+    pub(crate) fn entity(&self, body: &Body<E>) -> EntityId {
+        receiver(body, &self.table)
+    }
+
+    /// The least moment of anything but a cancelled event, or `NEVER`. Windows start there, so it
+    /// must not depend on when this worker last swept. No batch may be in progress.
+    #[inline(always)]
+    pub(crate) fn next(&mut self) -> Moment {
+        if self.table.cancelled() > 0 {
+            self.shed_cancelled();
+        }
+        let next = self.agenda.next();
+        self.arrivals
+            .front()
+            .map_or(next, |&(due, ..)| due.min(next))
+    }
+
+    fn shed_cancelled(&mut self) {
+        self.sweep_if_due();
+        for (_, calendar) in self.agenda.calendars_mut() {
+            while calendar
+                .first()
+                .is_some_and(|entry| self.table.shed(&entry.value))
+            {
+                calendar.pop();
+            }
+        }
+    }
+
+    /// Each sweep removes half of what it looks at, so it costs O(1) for each cancel.
+    #[inline]
+    pub(crate) fn sweep_if_due(&mut self) {
+        self.unswept = self.unswept.min(self.table.cancelled());
+        if self.table.cancelled() - self.unswept > self.agenda.len() / 2 + SWEEP_SLACK {
+            self.sweep();
+        }
+    }
+
+    fn sweep(&mut self) {
+        for (_, calendar) in self.agenda.calendars_mut() {
+            calendar.extract_if(|entry| self.table.shed(&entry.value), drop);
+        }
+        self.unswept = self.table.cancelled();
+        self.table.release();
+    }
+
+    /// Fills the empty `batch` with the entries of `moment`, which is the least one, in FIFO order.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, moment: Moment, batch: &mut Vec<Entry<Body<E>>>) {
+        if !self.arrivals.is_empty() {
+            self.take_arrivals(moment, batch);
+        }
+        self.agenda.take(moment, batch);
+    }
+
+    fn take_arrivals(&mut self, moment: Moment, batch: &mut Vec<Entry<Body<E>>>) {
+        let count = self.arrivals.partition_point(|&(due, ..)| due <= moment);
+        batch.extend(self.arrivals.drain(..count).map(|(due, to, event)| Entry {
+            time: due.ordinal(),
+            value: Body::Plain(Address::new(to, due.phase()), event),
+        }));
+    }
+
+    /// Carries out the cancels in a batch that is about to run. Their events go to `discard`.
+    pub(crate) fn apply_cancels(
+        &mut self,
+        batch: &[Entry<Body<E>>],
+        mut discard: impl FnMut(EventKey, Action<E, T>),
+    ) {
+        for entry in batch {
+            if let Body::Special(slot) = entry.value
+                && let Some(Action::Cancel) = self.table.action(slot)
+                && let key = self.table.key(slot)
+                && let Some(action) = self.table.cancel(key)
+            {
+                discard(key, action);
+            }
+        }
+    }
+
+    /// Opens the special in `slot`, whose turn has come in the batch `moment`.
+    #[inline]
+    pub(crate) fn open(&mut self, slot: u32, moment: Moment) -> Due<E, T> {
+        let first = self.table.key(slot).ordinal();
+        if let Some(Action::Repeat(series)) = self.table.action_mut(slot) {
+            series.count += 1;
+            return Due::Occurrence(
+                slot,
+                item::occurrence::<T>(first, series.period, series.count, moment),
+            );
+        }
+        match self.table.remove(slot).map(|special| special.action) {
+            Some(Action::Once(event)) => Due::Event(event),
+            Some(Action::Despawn) => Due::Despawn,
+            _ => Due::Nothing,
+        }
+    }
+
+    /// The event of the series in `slot`: a copy if it `goes_on`, or else the original.
+    pub(crate) fn occurrence(&mut self, slot: u32, goes_on: bool) -> Option<E> {
+        match self.table.action(slot) {
+            Some(Action::Repeat(series)) if goes_on => Some((series.clone)(&series.event)),
+            _ => self.table.remove(slot)?.action.into_event(),
+        }
+    }
+
+    /// Takes out everything for the entities that `leaves` picks, in FIFO order within each moment.
+    pub(crate) fn extract(
+        &mut self,
+        leaves: impl Fn(EntityId) -> bool,
+        mut sink: impl FnMut(Moment, Item<E, T>),
+    ) {
+        // Both closures use the table, though never at once.
+        let table = std::cell::RefCell::new(&mut self.table);
+        for (phase, calendar) in self.agenda.calendars_mut() {
+            calendar.extract_if(
+                |entry| leaves(receiver(&entry.value, &table.borrow())),
+                |Entry { time, value }| {
+                    let item = match value {
+                        Body::Plain(address, event) => Some(Item::Plain(address.entity(), event)),
+                        Body::Special(slot) => table.borrow_mut().remove(slot).map(Item::Special),
+                    };
+                    if let Some(item) = item {
+                        sink(Moment::new(time, phase), item);
+                    }
+                },
+            );
+        }
+        self.table.release();
+    }
+}
+
+#[inline(always)]
+fn receiver<E, T: Time>(body: &Body<E>, table: &Table<E, T>) -> EntityId {
+    match body {
+        Body::Plain(address, _) => address.entity(),
+        Body::Special(slot) => table.key(*slot).entity(),
+    }
+}

@@ -1,0 +1,230 @@
+//! Decides, from timed windows, how many workers to use and when to level their load.
+//!
+//! Moving costs time in proportion to the model's size, so no move is made before running on has
+//! cost as much. A change in the number of workers is a trial: it stays only if events get cheaper,
+//! and each failure doubles the wait for the next. All times are in nanoseconds.
+
+/// About what it costs to move an event or an entity,
+const MOVE_COST: f64 = 12.0;
+/// and to move at all, while helpers start and caches fill.
+const LEAST_MOVE_COST: f64 = 100_000.0;
+/// A review needs this many samples, unless they took `LONG_REVIEW` between them.
+const LEAST_SAMPLES: u32 = 8;
+const LONG_REVIEW: f64 = 1_000_000.0;
+/// Workers that wait less than this share of the time are level enough.
+const TOLERANCE: f64 = 0.03;
+/// A trial may level its workers this often before it is judged.
+const TRIAL_LEVELLINGS: u32 = 6;
+/// Before a trial, the engine waits this many times as long as the last failed one took.
+const PATIENCE: f64 = 16.0;
+const MOST_FAILURES: i32 = 6;
+
+/// One timed window.
+pub(crate) struct Sample<'a> {
+    pub(crate) wall: f64,
+    pub(crate) busy: &'a [f64],
+    pub(crate) events: u64,
+    /// How many windows it stands for.
+    pub(crate) weight: f64,
+}
+
+pub(super) enum Advice {
+    Stay,
+    Resize(usize),
+    /// Move the boundaries, given what each worker's entities cost.
+    Level(Vec<f64>),
+}
+
+/// The samples since the last review.
+#[derive(Default)]
+struct Period {
+    samples: u32,
+    windows: f64,
+    events: f64,
+    wall: f64,
+    busy: Vec<f64>,
+}
+
+/// What to go back to.
+struct Trial {
+    workers: usize,
+    cost: f64,
+    levellings: u32,
+    took: f64,
+}
+
+#[derive(Default)]
+pub(crate) struct Governor {
+    period: Period,
+    measured: bool,
+    /// The first sample after a move shows cold caches, and is left out if it is short.
+    just_moved: bool,
+    /// What each worker has done while one and the same was the busiest, and for how many reviews.
+    uneven: (Vec<f64>, u32),
+    /// Levellings since the workers were last level.
+    levelled: u32,
+    trial: Option<Trial>,
+    /// The time until the next trial.
+    wait: f64,
+    failures: i32,
+    /// The work in a window at the last failed trial. Much more or less is worth a new one.
+    failed_at: f64,
+}
+
+impl Governor {
+    pub(crate) fn has_measured(&self) -> bool {
+        self.measured
+    }
+
+    pub(crate) fn record(
+        &mut self,
+        Sample {
+            wall,
+            busy,
+            events,
+            weight,
+        }: Sample<'_>,
+    ) {
+        self.measured = true;
+        if std::mem::take(&mut self.just_moved) && wall < LONG_REVIEW {
+            return;
+        }
+        let period = &mut self.period;
+        period.samples += 1;
+        period.windows += weight;
+        period.events += events as f64 * weight;
+        period.wall += wall * weight;
+        period.busy.resize(busy.len(), 0.0);
+        period
+            .busy
+            .iter_mut()
+            .zip(busy)
+            .for_each(|(total, busy)| *total += busy * weight);
+    }
+
+    /// `size` counts events and entities. `suited` gives the workers for a window's events and work.
+    pub(super) fn advise(&mut self, size: usize, suited: impl FnOnce(f64, f64) -> usize) -> Advice {
+        let move_cost = LEAST_MOVE_COST + size as f64 * MOVE_COST;
+        let period = &self.period;
+        if period.wall < move_cost || (period.samples < LEAST_SAMPLES && period.wall < LONG_REVIEW)
+        {
+            return Advice::Stay;
+        }
+        let advice = self.review(move_cost, suited);
+        let mut busy = std::mem::take(&mut self.period.busy);
+        busy.clear();
+        self.period = Period {
+            busy,
+            ..Period::default()
+        };
+        if !matches!(advice, Advice::Stay) {
+            self.just_moved = true;
+            self.uneven.1 = 0;
+        }
+        advice
+    }
+
+    fn review(&mut self, move_cost: f64, suited: impl FnOnce(f64, f64) -> usize) -> Advice {
+        let Period {
+            windows,
+            events,
+            wall,
+            ref busy,
+            ..
+        } = self.period;
+        let workers = busy.len();
+        let work: f64 = busy.iter().sum();
+        let cost = wall / events.max(1.0);
+        let suited = suited(events / windows, work / windows);
+        let lopsided = busiest(busy).1 * workers as f64 > 1.25 * work;
+        self.wait -= wall;
+
+        if let Some(mut trial) = self.trial.take() {
+            trial.took += wall + move_cost;
+            if cost < trial.cost {
+                // Do not turn straight back on the strength of one noisy review.
+                self.wait = trial.took * 2f64.powi(self.failures);
+                self.failures = (self.failures - 1).max(0);
+            } else if lopsided && trial.levellings < TRIAL_LEVELLINGS {
+                trial.levellings += 1;
+                self.trial = Some(trial);
+                return Advice::Level(busy.clone());
+            } else {
+                self.wait = trial.took * PATIENCE * 2f64.powi(self.failures);
+                self.failures = (self.failures + 1).min(MOST_FAILURES);
+                self.failed_at = work / windows;
+                return Advice::Resize(trial.workers);
+            }
+        }
+
+        let changed =
+            !(0.125..8.0).contains(&(work / windows / self.failed_at)) && self.failures > 0;
+        if changed {
+            (self.wait, self.failures) = (self.wait.min(PATIENCE * move_cost), 0);
+        }
+        // Busy time includes the cache misses of working together, so a modest gain may be none.
+        let in_doubt = workers > 1 && work < 1.5 * wall;
+        let candidate = match suited {
+            _ if suited >= 2 * workers || 2 * suited <= workers => suited,
+            _ if in_doubt && (!lopsided || self.levelled >= TRIAL_LEVELLINGS) => 1,
+            _ => workers,
+        };
+        if candidate != workers && self.wait <= 0.0 {
+            self.trial = Some(Trial {
+                workers,
+                cost,
+                levellings: 0,
+                took: move_cost,
+            });
+            self.levelled = 0;
+            return Advice::Resize(candidate);
+        }
+        self.level(move_cost)
+    }
+
+    /// Levels once the same worker has been the busiest for long enough to have paid for a move.
+    fn level(&mut self, move_cost: f64) -> Advice {
+        let busy = &self.period.busy;
+        let (totals, reviews) = &mut self.uneven;
+        if *reviews == 0
+            || excess(busy) < TOLERANCE * self.period.wall
+            || busiest(totals).0 != busiest(busy).0
+        {
+            totals.clear();
+            totals.resize(busy.len(), 0.0);
+            *reviews = 0;
+        }
+        if excess(busy) < TOLERANCE * self.period.wall {
+            self.levelled = 0;
+            return Advice::Stay;
+        }
+        totals
+            .iter_mut()
+            .zip(busy)
+            .for_each(|(total, busy)| *total += busy);
+        *reviews += 1;
+        // One review may show only that a thread lost its core for a while. Each levelling that has
+        // not helped raises the bar, as some loads cannot be divided.
+        let bar = 2.0
+            * move_cost
+            * 2f64.powi(self.levelled.saturating_sub(TRIAL_LEVELLINGS).min(10) as i32);
+        if *reviews < 2 || excess(totals) < bar {
+            return Advice::Stay;
+        }
+        self.levelled += 1;
+        Advice::Level(totals.clone())
+    }
+}
+
+fn busiest(busy: &[f64]) -> (usize, f64) {
+    busy.iter()
+        .copied()
+        .enumerate()
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .unwrap_or_default()
+}
+
+/// How much sooner the busiest worker would finish with an average load.
+fn excess(busy: &[f64]) -> f64 {
+    busiest(busy).1 - busy.iter().sum::<f64>() / busy.len() as f64
+}

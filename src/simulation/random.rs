@@ -1,0 +1,58 @@
+//! A random stream for each entity.
+
+use std::convert::Infallible;
+
+use crate::EntityId;
+use crate::engine::mix;
+
+const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// An entity's random stream. It works with `rand` and `rand_distr`, and is not cryptographic.
+///
+/// Its values depend only on the simulation's seed, the entity's id and the number of earlier draws,
+/// and no version of cotick will change them. (What `rand` makes of them is up to `rand`.) With
+/// `mix` as the SplitMix64 finaliser and `G` as `0x9E3779B97F4A7C15`, draw `n` from 1 up is
+/// `mix(mix(key + n * G) ^ key)`, where `key = mix(mix(seed + G) + id * G)`.
+#[derive(Clone, Debug, Default)]
+pub struct Random {
+    key: u64,
+    /// The whole stored state: the key can always be derived again.
+    pub(super) draws: u64,
+}
+
+impl Random {
+    #[inline]
+    pub(super) fn of(&mut self, seed: u64, id: EntityId) -> &mut Self {
+        self.key =
+            mix(mix(seed.wrapping_add(GOLDEN)).wrapping_add(id.index().wrapping_mul(GOLDEN)));
+        self
+    }
+
+    #[inline]
+    fn draw(&mut self) -> u64 {
+        self.draws = self.draws.wrapping_add(1);
+        // Without the second round, all streams would be stretches of one sequence, and could overlap.
+        mix(mix(self.key.wrapping_add(self.draws.wrapping_mul(GOLDEN))) ^ self.key)
+    }
+}
+
+impl rand_core::TryRng for Random {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok((self.draw() >> 32) as u32)
+    }
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        Ok(self.draw())
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        for chunk in bytes.chunks_mut(8) {
+            chunk.copy_from_slice(&self.draw().to_le_bytes()[..chunk.len()]);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! Scheduling by the owner: between runs, or in a serial event.
+
+use super::pending::{Action, Item, Pending, Special};
+use crate::engine::{Fault, Moment};
+use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, Simulation, Time, When, World};
+
+type Refusal<M, W> = Failure<<M as Entity<W>>::Event, <W as World>::Time>;
+
+/// Scheduling. These take effect at once, in amortised constant time, and no lookahead binds them.
+impl<M: Entity<W>, W: World> Simulation<M, W> {
+    /// Schedules an event for an entity, or for [`EntityId::SERIAL`]. It runs after those that are
+    /// already there for the same entity, time and phase.
+    ///
+    /// # Errors
+    ///
+    /// Hands the event back if the time has passed or overflows, or the entity was never spawned.
+    #[inline]
+    pub fn send(
+        &mut self,
+        to: EntityId,
+        event: M::Event,
+        when: impl Into<When<W::Time>>,
+    ) -> Result<(), Refusal<M, W>> {
+        match self.check(to, when.into()) {
+            Ok(due) => {
+                self.enqueue_last(due, Item::Plain(to, event));
+                Ok(())
+            }
+            Err(fault) => Err(self.core.refuse(fault, Some(event))),
+        }
+    }
+
+    /// As [`send`](Self::send), but returns a key to cancel or reschedule the event by.
+    ///
+    /// # Errors
+    ///
+    /// As `send`.
+    #[inline]
+    pub fn send_keyed(
+        &mut self,
+        to: EntityId,
+        event: M::Event,
+        when: impl Into<When<W::Time>>,
+    ) -> Result<EventKey, Refusal<M, W>> {
+        self.send_special(to, Action::Once(event), when.into())
+    }
+
+    /// Sends a copy of `event` at `first` and every `period` after it, as
+    /// [`Context::send_periodic`](crate::Context::send_periodic) does.
+    ///
+    /// # Errors
+    ///
+    /// As [`send`](Self::send), and if the period does not advance the time.
+    pub fn send_periodic(
+        &mut self,
+        to: EntityId,
+        event: M::Event,
+        first: impl Into<When<W::Time>>,
+        period: <W::Time as Time>::Delay,
+    ) -> Result<EventKey, Refusal<M, W>>
+    where
+        M::Event: Clone,
+    {
+        self.send_special(to, Action::repeat(event, period), first.into())
+    }
+
+    /// Cancels an event and returns it, or `None` if it has gone.
+    #[inline]
+    pub fn cancel(&mut self, key: EventKey) -> Option<M::Event> {
+        self.withdraw(key)?.into_event()
+    }
+
+    /// Moves an event to another time, behind those already there, and returns its new key. A
+    /// periodic one starts again from that time. `None` if the event has gone.
+    ///
+    /// # Errors
+    ///
+    /// If the time has passed or overflows. The event then stays where it was.
+    pub fn reschedule(
+        &mut self,
+        key: EventKey,
+        when: impl Into<When<W::Time>>,
+    ) -> Result<Option<EventKey>, Error<W::Time>> {
+        self.settle();
+        let due = self.check(key.entity(), when.into());
+        let Some(action) = self.pending_for(key.entity()).table.find(key) else {
+            return Ok(None);
+        };
+        let due = due
+            .and_then(|due| action.check(due))
+            .map_err(|fault| self.core.error(fault, None))?;
+        Ok(self
+            .withdraw(key)
+            .map(|action| self.issue(due, key.entity(), action)))
+    }
+
+    #[inline]
+    fn send_special(
+        &mut self,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+        when: When<W::Time>,
+    ) -> Result<EventKey, Refusal<M, W>> {
+        match self.check(to, when).and_then(|due| action.check(due)) {
+            Ok(due) => Ok(self.issue(due, to, action)),
+            Err(fault) => Err(self.core.refuse(fault, action.into_event())),
+        }
+    }
+
+    #[inline]
+    fn issue(&mut self, due: Moment, to: EntityId, action: Action<M::Event, W::Time>) -> EventKey {
+        let special = Special::issue(EntityId::SERIAL, &mut self.counters.keys, to, due, action);
+        let key = special.key;
+        self.enqueue_last(due, Item::Special(special));
+        key
+    }
+
+    #[inline]
+    fn withdraw(&mut self, key: EventKey) -> Option<Action<M::Event, W::Time>> {
+        if key.entity() != EntityId::SERIAL {
+            self.settle();
+            self.next = None;
+        }
+        let pending = self.pending_for(key.entity());
+        let action = pending.table.cancel(key);
+        pending.sweep_if_due();
+        action
+    }
+
+    #[inline]
+    pub(super) fn knows(&self, id: EntityId) -> bool {
+        id.index() < self.shared.spawned || id == EntityId::SERIAL
+    }
+
+    #[inline]
+    fn check(&self, to: EntityId, when: When<W::Time>) -> Result<Moment, Fault<W::Time>> {
+        let due = when.check(self.core.open, self.core.round_limit)?;
+        if self.knows(to) {
+            Ok(due)
+        } else {
+            Err(ErrorKind::UnknownEntity(to))
+        }
+    }
+
+    /// Enqueues behind all that handlers have sent.
+    #[inline]
+    fn enqueue_last(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
+        if !self.has_events {
+            // Most models have all their entities by now, and nothing else has to move with them yet.
+            self.has_events = true;
+            self.spread();
+        }
+        if item.entity() != EntityId::SERIAL {
+            self.settle();
+        }
+        self.enqueue(due, item);
+    }
+
+    #[inline]
+    pub(super) fn enqueue(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
+        let to = item.entity();
+        if to != EntityId::SERIAL {
+            self.next = self.next.map(|next| next.min(due));
+        }
+        self.pending_for(to).insert(due, item);
+    }
+
+    #[inline]
+    pub(super) fn pending_for(&mut self, id: EntityId) -> &mut Pending<M::Event, W::Time> {
+        if id == EntityId::SERIAL {
+            self.serial.get_or_insert_default()
+        } else {
+            &mut self.workers[self.shared.layout.owner(id)].pending
+        }
+    }
+}

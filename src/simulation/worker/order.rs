@@ -1,0 +1,99 @@
+//! Puts a batch in entity order, keeping each entity's events FIFO.
+//!
+//! The order contract needs it, and it pays for itself in large models, which then walk their
+//! entities in memory order. Only indices move, so the size of an event does not matter.
+
+use crate::engine::{Moment, mix};
+
+/// Up to here, comparing beats counting.
+const SHORT: usize = 24;
+/// The most bits that one pass counts by. Its counters then fit in the second-level cache.
+const MOST_BITS: u32 = 16;
+
+/// Scratch space, kept between batches.
+#[derive(Default)]
+pub(super) struct Sorter {
+    order: Vec<u32>,
+    spare: Vec<u32>,
+    counts: Vec<u32>,
+}
+
+impl Sorter {
+    /// The indices of `items` in stable order of `key`, which is always below `span`.
+    #[inline(always)]
+    pub(super) fn order<V>(&mut self, items: &[V], span: u64, key: impl Fn(&V) -> u64) -> &[u32] {
+        if items.len() == 1 {
+            &[0]
+        } else {
+            self.sort(items, span, key)
+        }
+    }
+
+    #[inline(never)]
+    fn sort<V>(&mut self, items: &[V], span: u64, key: impl Fn(&V) -> u64) -> &[u32] {
+        let Self {
+            order,
+            spare,
+            counts,
+        } = self;
+        let len = u32::try_from(items.len()).expect("a worker's batch has under 2^32 events");
+        order.clear();
+        order.extend(0..len);
+        if items.is_sorted_by_key(&key) {
+            return order;
+        } else if items.len() <= SHORT {
+            order
+                .sort_unstable_by_key(|&index| key(&items[index as usize]) << 8 | u64::from(index));
+            return order;
+        }
+
+        // A least-significant-digit radix sort, with about as many counters as items.
+        let bits = u64::BITS - (span - 1).leading_zeros();
+        let passes = bits.div_ceil((len.ilog2() + 4).min(MOST_BITS));
+        let digit_bits = bits.div_ceil(passes);
+        spare.resize(items.len(), 0);
+        for shift in (0..bits).step_by(digit_bits as usize) {
+            let digit = |item: &V| (key(item) >> shift) as usize & ((1 << digit_bits) - 1);
+            counts.clear();
+            counts.resize(
+                ((span - 1) >> shift).min((1 << digit_bits) - 1) as usize + 1,
+                0,
+            );
+            for item in items {
+                counts[digit(item)] += 1;
+            }
+            let mut total = 0;
+            for count in counts.iter_mut() {
+                total += std::mem::replace(count, total);
+            }
+            for &index in order.iter() {
+                let place = &mut counts[digit(&items[index as usize])];
+                spare[*place as usize] = index;
+                *place += 1;
+            }
+            std::mem::swap(order, spare);
+        }
+        order
+    }
+}
+
+/// Reorders each entity's events in a batch, in a way that does not depend on who else is in it.
+#[cold]
+pub(super) fn shuffle<V>(items: &mut [V], seed: u64, moment: Moment, entity: impl Fn(&V) -> u64) {
+    items.sort_by_key(&entity);
+    for own in items.chunk_by_mut(|a, b| entity(a) == entity(b)) {
+        let parts = [
+            moment.ordinal(),
+            moment.phase().into(),
+            moment.round(),
+            entity(&own[0]),
+        ];
+        let mut state = parts
+            .into_iter()
+            .fold(seed, |state, part| mix(state.wrapping_add(1) ^ part));
+        for last in (1..own.len()).rev() {
+            state = mix(state.wrapping_add(1));
+            own.swap(last, (state % (last as u64 + 1)) as usize);
+        }
+    }
+}

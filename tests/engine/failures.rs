@@ -1,0 +1,141 @@
+//! Bad calls and panics.
+
+use std::panic::resume_unwind;
+
+use cotick::{EntityId, ErrorKind, TimeError, after, at};
+
+use crate::probe::*;
+
+#[test]
+fn a_bad_call_names_its_time_and_entity_and_hands_the_event_back() {
+    type Call = fn(&mut Cx<'_>, Event);
+    let calls: [(Call, ErrorKind); 6] = [
+        (
+            |cx, event| cx.schedule(event, 4),
+            ErrorKind::Past { time: 4, phase: 0 },
+        ),
+        (
+            |cx, event| cx.schedule(event, at(5).phase(1)),
+            ErrorKind::Past { time: 5, phase: 1 },
+        ),
+        (
+            |cx, event| cx.schedule(event, after(u64::MAX)),
+            ErrorKind::Time(TimeError::Overflow),
+        ),
+        (
+            |cx, event| cx.send(EntityId::new(3), event, 9),
+            ErrorKind::UnknownEntity(EntityId::new(3)),
+        ),
+        (
+            |cx, event| cx.send(A, event, 7),
+            ErrorKind::Lookahead { time: 7 },
+        ),
+        (
+            |cx, event| cx.spawn(Probe::default(), event, 7),
+            ErrorKind::Lookahead { time: 7 },
+        ),
+    ];
+    for (call, kind) in calls {
+        on_any_threads(|sim| {
+            let mut sim = sim.lookahead(3);
+            sim.send(
+                B,
+                act(move |_, cx| call(cx, Say("refused"))),
+                at(5).phase(2),
+            )
+            .unwrap();
+            sim.send(A, Say("same-window"), 7).unwrap();
+            sim.send(A, Say("next-window"), 8).unwrap();
+            let error = sim.run().unwrap_err();
+            assert_eq!(
+                (error.kind(), error.time(), error.entity()),
+                (&kind, 5, Some(B))
+            );
+            assert!(error.to_string().starts_with("at time 5, in entity 1: "));
+            assert_eq!(said(&mut sim), "same-window@7");
+            let refused = sim.drain_failures().next().unwrap().event.unwrap();
+            sim.send(B, refused, 9).unwrap();
+            assert_eq!(run(&mut sim), "next-window@8 refused@9");
+        });
+    }
+}
+
+#[test]
+fn the_first_panic_in_event_order_is_returned_and_all_else_runs_once() {
+    on_any_threads(|sim| {
+        let mut sim = sim.lookahead(10);
+        let panic = |message: &'static str| {
+            act(move |_, cx| {
+                cx.schedule(Say("stands"), 20);
+                resume_unwind(Box::new(message));
+            })
+        };
+        sim.send(A, panic("second"), 2).unwrap();
+        sim.send(C, panic("first"), 1).unwrap();
+        sim.send(C, Say("same-batch"), 1).unwrap();
+        let error = sim.run().unwrap_err();
+        assert_eq!(
+            (error.kind(), error.time(), error.entity()),
+            (&ErrorKind::Panic("first".into()), 1, Some(C))
+        );
+        assert_eq!(sim.drain_failures().count(), 2);
+        assert_eq!(run(&mut sim), "same-batch@1 stands@20 stands@20");
+    });
+}
+
+#[test]
+fn an_endless_chain_ends_at_the_round_limit() {
+    fn chain(left: u32) -> Event {
+        act(move |_, cx| {
+            cx.schedule(
+                if left == 0 {
+                    Say("done")
+                } else {
+                    chain(left - 1)
+                },
+                after(0),
+            )
+        })
+    }
+    on_any_threads(|sim| {
+        let mut sim = sim.round_limit(10);
+        sim.send(B, chain(9), 3).unwrap();
+        let error = sim.run().unwrap_err();
+        assert_eq!(
+            (error.kind(), error.time(), error.entity()),
+            (&ErrorKind::RoundLimit(10), 3, Some(B))
+        );
+        let mut sim = sim.round_limit(11);
+        sim.send(B, chain(9), 4).unwrap();
+        assert_eq!(run(&mut sim), "done@4");
+    });
+}
+
+#[test]
+fn bad_outside_and_serial_events_fail_the_run() {
+    on_any_threads(|mut sim| {
+        let nobody = EntityId::new(u64::MAX);
+        sim.queue().enqueue((nobody, Say("outside")), 1);
+        assert_eq!(
+            sim.run().unwrap_err().kind(),
+            &ErrorKind::UnknownEntity(nobody)
+        );
+        assert!(sim.drain_failures().next().unwrap().event.is_some());
+
+        sim.send(SERIAL, alone(|sim| sim.run().map(drop)), 2)
+            .unwrap();
+        sim.send(SERIAL, Say("still-runs"), 2).unwrap();
+        let error = sim.run().unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::Setup(_)));
+        assert_eq!(
+            (error.entity(), said(&mut sim).as_str()),
+            (Some(SERIAL), "still-runs@2")
+        );
+    });
+}
+
+#[test]
+fn too_many_threads_are_refused() {
+    let error = Sim::default().threads(1025).run().unwrap_err();
+    assert!(error.to_string().contains("the limit is 1024"));
+}

@@ -1,0 +1,167 @@
+//! Cancelling, rescheduling and periodic events.
+
+use std::sync::{Arc, Mutex};
+
+use cotick::{Context, Entity, ErrorKind, FloatTime, Simulation, Time, World, after, at};
+
+use crate::probe::*;
+
+fn cancel_shared() -> Event {
+    act(|_, cx| {
+        let cancelled = cx.cancel(cx.world().key.unwrap()).is_some();
+        cx.emit(cancelled.to_string());
+    })
+}
+
+#[test]
+fn an_entity_cancels_its_own_event_within_the_batch() {
+    on_any_threads(|mut sim| {
+        sim.send(B, cancel_shared(), 5).unwrap();
+        sim.world_mut().key = sim.send_keyed(B, Say("timeout"), 5).ok();
+        sim.send(B, cancel_shared(), 5).unwrap();
+        assert_eq!(run(&mut sim), "true false");
+    });
+}
+
+#[test]
+fn another_entitys_cancel_holds_from_the_next_batch() {
+    for (phase, expected) in [(0, "false timeout@5"), (1, "false")] {
+        on_any_threads(|mut sim| {
+            sim.world_mut().key = sim.send_keyed(C, Say("timeout"), at(5).phase(phase)).ok();
+            sim.send(A, cancel_shared(), 5).unwrap();
+            assert_eq!(run(&mut sim), expected);
+        });
+    }
+}
+
+#[test]
+fn another_entitys_cancel_obeys_the_lookahead() {
+    on_any_threads(|sim| {
+        let mut sim = sim.lookahead(3);
+        sim.world_mut().key = sim.send_keyed(C, Say("in-reach"), 5).ok();
+        sim.send(A, cancel_shared(), 2).unwrap();
+        assert_eq!(run(&mut sim), "false");
+
+        sim.world_mut().key = sim.send_keyed(C, Say("too-soon"), 9).ok();
+        sim.send(A, cancel_shared(), 7).unwrap();
+        assert_eq!(
+            sim.run().unwrap_err().kind(),
+            &ErrorKind::Lookahead { time: 9 }
+        );
+        sim.send(A, cancel_shared(), 10).unwrap();
+        assert_eq!(run(&mut sim), "false too-soon@9 false");
+    });
+}
+
+#[test]
+fn a_cancelled_event_is_dropped_at_once_and_moves_no_clock() {
+    on_any_threads(|mut sim| {
+        let token = Arc::new(());
+        let held = Arc::downgrade(&token);
+        sim[A].token = Some(token);
+        let start = act(move |probe, cx| {
+            let token = probe.token.take();
+            let key = cx.send_keyed(cx.id(), act(move |_, _| unreachable!("{token:?}")), 50);
+            drop(cx.cancel(key));
+            assert_eq!(held.strong_count(), 0);
+        });
+        sim.send(A, start, 1).unwrap();
+        sim.step().unwrap();
+        assert_eq!((sim.pending(), sim.next_time()), (0, None));
+    });
+}
+
+#[test]
+fn rescheduling_goes_to_the_back_and_retires_the_old_key() {
+    on_any_threads(|mut sim| {
+        let key = sim.send_keyed(B, Say("moved"), 3).unwrap();
+        sim.send(B, Say("there"), 8).unwrap();
+        let second = sim.reschedule(key, 7).unwrap().unwrap();
+        assert!(sim.cancel(key).is_none());
+        assert_eq!(sim.reschedule(key, 9), Ok(None));
+        sim.send(
+            B,
+            act(move |probe, cx| probe.key = cx.reschedule(second, 8)),
+            1,
+        )
+        .unwrap();
+        sim.run_until(2).unwrap();
+        let third = sim[B].key.unwrap();
+        assert_eq!(
+            sim.reschedule(third, 1).unwrap_err().kind(),
+            &ErrorKind::Past { time: 1, phase: 0 }
+        );
+        sim.send(
+            A,
+            act(move |_, cx| assert_eq!(cx.reschedule(third, 4), None)),
+            2,
+        )
+        .unwrap();
+        assert_eq!(sim.run().unwrap_err().kind(), &ErrorKind::ForeignKey);
+        assert_eq!(run(&mut sim), "there@8 moved@8");
+    });
+}
+
+#[test]
+fn keys_are_the_same_on_any_threads() {
+    let seen = Mutex::new(Vec::new());
+    on_any_threads(|mut sim| {
+        for id in [A, B, C] {
+            sim.send(
+                id,
+                act(|probe, cx| probe.key = Some(cx.send_keyed(B, Say("x"), 5))),
+                1,
+            )
+            .unwrap();
+        }
+        sim.run().unwrap();
+        seen.lock()
+            .unwrap()
+            .push([A, B, C].map(|id| sim[id].key.unwrap()));
+    });
+    let seen = seen.into_inner().unwrap();
+    assert!(seen.iter().all(|keys| *keys == seen[0]) && seen[0][0] != seen[0][1]);
+}
+
+#[test]
+fn a_periodic_event_repeats_until_it_is_cancelled() {
+    for id in [B, SERIAL] {
+        on_any_threads(|mut sim| {
+            let key = sim
+                .send_periodic(id, Say("tick"), at(2).phase(1), 3)
+                .unwrap();
+            sim.world_mut().key = Some(key);
+            sim.send(A, cancel_shared(), 11).unwrap();
+            assert_eq!(run(&mut sim), "tick@2 tick@5 tick@8 false");
+            let refused = sim.send_periodic(id, Say("never"), 20, 0).unwrap_err();
+            assert!(refused.event.is_some() && refused.error.kind() == &ErrorKind::Period);
+        });
+    }
+}
+
+#[test]
+fn a_float_period_never_drifts() {
+    struct Floats;
+    struct Metronome(u32);
+    impl World for Floats {
+        type Time = FloatTime;
+        type Record = ();
+    }
+    impl Entity<Floats> for Metronome {
+        type Event = ();
+        fn handle(&mut self, (): (), cx: &mut Context<Self, Floats>) {
+            assert_eq!(cx.now().get(), f64::from(self.0) * 0.1);
+            self.0 += 1;
+        }
+    }
+    let mut sim = Simulation::with_world(Floats);
+    let id = sim.spawn(Metronome(0));
+    sim.send_periodic(id, (), FloatTime::ZERO, 0.1).unwrap();
+    sim.run_until(FloatTime::new(1000.05).unwrap()).unwrap();
+    assert_eq!(sim[id].0, 10_001);
+    let error = sim.send(id, (), after(f64::NAN)).unwrap_err().error;
+    assert_eq!(
+        error.kind(),
+        &ErrorKind::Time(cotick::TimeError::NotANumber)
+    );
+}

@@ -1,0 +1,10 @@
+//! The engine, one promise at a time. The oracle tests try them in combination.
+
+mod executor;
+mod failures;
+mod keys;
+mod lifecycle;
+mod order;
+mod phold;
+mod probe;
+mod threads;

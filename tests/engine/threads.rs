@@ -1,0 +1,93 @@
+//! Pools that are busy, shared or used by handlers.
+
+use std::sync::mpsc::channel;
+use std::sync::{Arc, Barrier};
+use std::time::Duration;
+
+use cotick::{EntityId, Executor, Placement};
+use rayon::ThreadPoolBuilder;
+use rayon::prelude::*;
+
+use crate::probe::*;
+
+#[test]
+fn a_run_ends_while_every_thread_of_its_pool_is_blocked() {
+    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(3).build().unwrap());
+    let gate = Arc::new(Barrier::new(4));
+    let held = gate.clone();
+    pool.spawn_broadcast(move |_| {
+        held.wait();
+        held.wait();
+    });
+    gate.wait();
+    on_any_threads(|sim| {
+        let mut sim = sim.pool(pool.clone());
+        sim.send(C, act(|_, cx| cx.send(A, Say("done"), 2)), 1)
+            .unwrap();
+        assert_eq!(run(&mut sim), "done@2");
+    });
+    gate.wait();
+}
+
+#[test]
+fn handlers_may_use_the_pool_that_runs_them() {
+    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(3).build().unwrap());
+    let mut sim = Sim::default().pool(pool.clone()).placement(Placement::Even);
+    for _ in 0..6 {
+        let id = sim.spawn(Probe::default());
+        let sum = act(|_, _| assert_eq!((0..1000u32).into_par_iter().sum::<u32>(), 499_500));
+        sim.send_periodic(id, sum, 0, 1).unwrap();
+    }
+    pool.install(|| sim.run_until(50)).unwrap();
+    assert_eq!(sim.stats().events, 300);
+}
+
+#[test]
+fn the_handlers_of_a_batch_run_at_once() {
+    let barrier = Barrier::new(3);
+    let mut executor = Executor::new().threads(3).placement(Placement::Even);
+    (0..3).for_each(|_| executor.schedule((), 0).unwrap());
+    executor.run(|(), _| _ = barrier.wait()).unwrap();
+    assert_eq!(executor.stats().parallel_windows, 1);
+}
+
+#[test]
+fn another_thread_schedules_during_a_run() {
+    on_any_threads(|mut sim| {
+        let (ask, asked) = channel();
+        let done = Arc::new(Barrier::new(2));
+        let (queue, answered) = (sim.queue().clone(), done.clone());
+        let wait = act(move |_, _| {
+            ask.send(()).unwrap();
+            answered.wait();
+        });
+        sim.send(B, wait, 1).unwrap();
+        let outsider = std::thread::spawn(move || {
+            asked.recv().unwrap();
+            queue.enqueue((A, Say("outside")), 5);
+            done.wait();
+        });
+        assert_eq!(run(&mut sim), "outside@5");
+        outsider.join().unwrap();
+    });
+}
+
+/// Sleeping handlers make the measurements plain on any machine.
+#[test]
+fn skewed_work_is_moved() {
+    let mut sim = Sim::default().threads(2);
+    sim.extend((0..64).map(|_| Probe::default()));
+    for id in (0..8).map(EntityId::new) {
+        let slow = act(|_, cx| {
+            std::thread::sleep(Duration::from_micros(300));
+            cx.emit(format!("{:?}", std::thread::current().id()));
+        });
+        sim.send_periodic(id, slow, 0, 1).unwrap();
+    }
+    let shared = (1..2000).any(|time| {
+        sim.run_until(time).unwrap();
+        let threads: Vec<_> = sim.drain_records().collect();
+        threads[0] != threads[7]
+    });
+    assert!(shared && sim.stats().rebalances > 0, "{}", sim.stats());
+}
