@@ -60,9 +60,10 @@ impl<Q: Queue> Hold<Q> {
     #[inline(never)]
     fn run(&mut self, count: u64, step: impl Step) -> (u64, u64) {
         let (mut times, mut events) = (0, 0);
+        let mut random = Random(self.random.next());
         for _ in 0..count {
             let (time, event) = self.queue.dequeue().expect("the queue stays full");
-            self.queue.enqueue(event, step(time, self.random.next()));
+            self.queue.enqueue(event, step(time, random.next()));
             (times, events) = (digest(times, time), digest(events, event));
         }
         (times, events)

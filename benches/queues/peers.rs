@@ -41,12 +41,12 @@ impl Queue for Cotick {
     const NAME: &str = "SortedEventQueue";
     type Key = QueueKey;
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(&mut self, event: u64, time: u64) -> QueueKey {
         self.0.enqueue(event, time)
     }
 
-    #[inline]
+    #[inline(always)]
     fn dequeue(&mut self) -> Option<(u64, u64)> {
         self.0.dequeue()
     }
@@ -141,7 +141,7 @@ macro_rules! heap {
             const NAME: &str = $label;
             type Key = ();
 
-            #[inline]
+            #[inline(always)]
             fn enqueue(&mut self, event: u64, time: u64) {
                 self.1 += 1;
                 self.0.push(Stamped {
@@ -151,7 +151,7 @@ macro_rules! heap {
                 });
             }
 
-            #[inline]
+            #[inline(always)]
             fn dequeue(&mut self) -> Option<(u64, u64)> {
                 self.0.pop().map(|first| (first.time, first.event))
             }
@@ -173,7 +173,7 @@ impl Queue for Buckets {
     const NAME: &str = "BTreeMap of VecDeque";
     type Key = ();
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(&mut self, event: u64, time: u64) {
         let events = self.by_time.entry(time);
         events
@@ -181,7 +181,7 @@ impl Queue for Buckets {
             .push_back(event);
     }
 
-    #[inline]
+    #[inline(always)]
     fn dequeue(&mut self) -> Option<(u64, u64)> {
         let mut first = self.by_time.first_entry()?;
         let (time, event) = (*first.key(), first.get_mut().pop_front()?);
@@ -200,14 +200,14 @@ impl Queue for Tree {
     const NAME: &str = "BTreeMap by (time, seq)";
     type Key = (u64, u64);
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(&mut self, event: u64, time: u64) -> Self::Key {
         self.1 += 1;
         self.0.insert((time, self.1), event);
         (time, self.1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn dequeue(&mut self) -> Option<(u64, u64)> {
         self.0.pop_first().map(|((time, _), event)| (time, event))
     }
@@ -271,12 +271,12 @@ impl Queue for Radix {
     const IS_FIFO: bool = false;
     type Key = ();
 
-    #[inline]
+    #[inline(always)]
     fn enqueue(&mut self, event: u64, time: u64) {
         self.0.push(Reverse(time), event);
     }
 
-    #[inline]
+    #[inline(always)]
     fn dequeue(&mut self) -> Option<(u64, u64)> {
         self.0.pop().map(|(time, event)| (time.0, event))
     }
@@ -294,12 +294,12 @@ pub mod simd {
         const IS_FIFO: bool = false;
         type Key = ();
 
-        #[inline]
+        #[inline(always)]
         fn enqueue(&mut self, event: u64, time: u64) {
             self.0.push(time, event);
         }
 
-        #[inline]
+        #[inline(always)]
         fn dequeue(&mut self) -> Option<(u64, u64)> {
             self.0.pop()
         }
@@ -313,12 +313,12 @@ pub mod simd {
         const IS_FIFO: bool = false;
         type Key = ();
 
-        #[inline]
+        #[inline(always)]
         fn enqueue(&mut self, _: u64, time: u64) {
             self.0.push(time);
         }
 
-        #[inline]
+        #[inline(always)]
         fn dequeue(&mut self) -> Option<(u64, u64)> {
             self.0.pop().map(|time| (time, 0))
         }

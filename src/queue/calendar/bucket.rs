@@ -12,6 +12,8 @@ use crate::prefetch::prefetch;
 /// The entries in a full chunk.
 const CHUNK: usize = 128;
 
+const CACHE_LINE: usize = 64;
+
 /// How many bytes past the last entry are fetched into the cache.
 const WRITE_AHEAD: usize = 96;
 
@@ -79,7 +81,13 @@ impl<V> Bucket<V> {
     /// Removes the oldest full chunk. The least time is then stale, unless all times are equal.
     #[inline]
     pub fn pop_full(&mut self) -> Option<Chunk<V>> {
-        self.full.pop_front()
+        let oldest = self.full.pop_front()?;
+        // Chunks lie anywhere in memory, so the processor cannot guess which is read next.
+        let next = self.full.front().unwrap_or(&self.tail);
+        for offset in (0..size_of_val(&next[..])).step_by(CACHE_LINE) {
+            prefetch(next.as_ptr().wrapping_byte_add(offset));
+        }
+        Some(oldest)
     }
 
     /// Lends the tail to be emptied, once the full chunks have gone.
@@ -97,10 +105,7 @@ impl<V> Bucket<V> {
             self.full.push_back(mem::take(&mut self.tail));
         }
         loop {
-            let mut full = self.full.pop_front();
-            if let Some(next) = self.full.front() {
-                prefetch_start(next);
-            }
+            let mut full = self.pop_full();
             for entry in full.as_mut().unwrap_or(&mut self.tail).drain(..) {
                 sink(entry, pool);
             }
@@ -125,10 +130,4 @@ impl<V: Clone> Clone for Bucket<V> {
             full: self.full.clone(),
         }
     }
-}
-
-/// Fetches the first lines of a chunk, after which the processor sees the stream.
-#[inline]
-fn prefetch_start<V>(chunk: &Chunk<V>) {
-    (0..4).for_each(|line| prefetch(chunk.as_ptr().wrapping_byte_add(line * 64)));
 }

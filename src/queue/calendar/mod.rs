@@ -12,6 +12,7 @@
 
 mod back;
 mod bucket;
+mod insert;
 mod sorter;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ mod wheel;
 use std::mem;
 
 use back::Back;
+use insert::insert_short;
 
 /// A front of at most this length takes any insertion.
 const SHORT: usize = 40;
@@ -246,13 +248,6 @@ impl<V> Calendar<V> {
         let back = self.back.iter().flat_map(|back| back.iter_unordered());
         self.front.iter().rev().chain(back)
     }
-}
-
-/// Inserts into a short front, searching from its late end, near which most entries belong.
-#[inline(always)]
-fn insert_short<V>(front: &mut Vec<Entry<V>>, entry: Entry<V>) {
-    let at = front.iter().position(|other| other.time <= entry.time);
-    front.insert(at.unwrap_or(front.len()), entry);
 }
 
 impl<V> Default for Calendar<V> {

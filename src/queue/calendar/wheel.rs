@@ -95,11 +95,26 @@ impl<V> Wheel<V> {
     #[inline(always)]
     pub fn push(&mut self, entry: Entry<V>) {
         debug_assert!(entry.time >= self.base);
-        self.len += 1;
-        let Place { level, digit } = Place::of(entry.time, self.base);
-        self.occupied[level as usize] |= 1 << digit;
+        // Where delays are a few ticks this branch is predicted, and saves waiting for the level.
+        if (entry.time ^ self.base) < DIGITS as u64 {
+            self.push_at(
+                Place {
+                    level: 0,
+                    digit: entry.time as u32 % DIGITS as u32,
+                },
+                entry,
+            );
+        } else {
+            self.push_at(Place::of(entry.time, self.base), entry);
+        }
+    }
+
+    #[inline(always)]
+    fn push_at(&mut self, Place { level, digit }: Place, entry: Entry<V>) {
         let buckets = self.levels[level as usize].get_or_insert_with(new_level);
         buckets[digit as usize].push(entry, &mut self.pool);
+        self.occupied[level as usize] |= 1 << digit;
+        self.len += 1;
     }
 
     #[inline]

@@ -20,7 +20,7 @@ pub use slots::QueueKey;
 use slots::Slots;
 
 /// How many dequeues ahead an event is fetched into the cache.
-const PREFETCH_DISTANCE: usize = 12;
+const PREFETCH_DISTANCE: usize = 16;
 
 /// One thread's queue of events by time, first in, first out among equal times.
 ///
@@ -95,7 +95,7 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     /// Adds an event, after any others with its time.
     ///
     /// Takes O(1), or up to O(log n) for a time before one already dequeued.
-    #[inline]
+    #[inline(always)]
     pub fn enqueue(&mut self, event: E, time: T) -> QueueKey {
         if self.slots.must_grow() && self.dead > self.slots.len() / 5 {
             self.remove_all_dead();
@@ -106,8 +106,11 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     }
 
     /// Removes the first event. Takes O(1), or up to O(log n) after early times or look-ups by time.
-    #[inline]
+    #[inline(always)]
     pub fn dequeue(&mut self) -> Option<(T, E)> {
+        if self.order.upcoming(0).is_none() {
+            self.sort_more();
+        }
         let first = self.order.pop()?;
         if let Some(&slot) = self.order.upcoming(PREFETCH_DISTANCE) {
             self.slots.prefetch(slot);
@@ -120,6 +123,15 @@ impl<E, T: Time> SortedEventQueue<E, T> {
             self.remove_leading_dead();
         }
         Some((T::from_ordinal(first.time), event))
+    }
+
+    /// Has the calendar sort its next entries, and fetches the events that no dequeue has fetched.
+    #[inline(never)]
+    fn sort_more(&mut self) {
+        self.order.first();
+        for &slot in (1..=PREFETCH_DISTANCE).map_while(|n| self.order.upcoming(n)) {
+            self.slots.prefetch(slot);
+        }
     }
 
     /// Removes all the events with the least time, at the cost of a [`dequeue`](Self::dequeue) each.
