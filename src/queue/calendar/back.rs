@@ -1,6 +1,6 @@
 //! Everything behind the front: which of the wheel and the tree takes an entry, and gives the next.
 
-use std::iter;
+use std::{iter, mem};
 
 use super::sorter::{self, Sorter};
 use super::tree::Tree;
@@ -10,14 +10,26 @@ use super::{Calendar, Entry};
 /// The most entries that a refill takes from the tree, which bounds the cost of spilling them again.
 const TREE_REFILL: usize = 32;
 
+/// A bucket this short is always sorted rather than split.
+const MIN_SORT_LIMIT: usize = 24;
+
+/// Short buckets are sorted together up to this length, which shares out the cost of a refill.
+const GATHER: usize = 384;
+
+/// More insertions than this into one front show that it was too long.
+const FEW_INSERTIONS: u32 = 6;
+
 #[derive(Clone, Debug)]
 pub(super) struct Back<V> {
     /// The greater of `floor` and the wheel's base, so that a push compares once.
     gate: u64,
     /// No time here is less, and none in the front is greater.
     floor: u64,
-    /// Insertions into a long front since it was filled.
-    pub long_insertions: u32,
+    /// Insertions into the front since it was filled.
+    pub front_insertions: u32,
+    /// The most entries to sort at once. Sorting more saves splits, but more pushes then land in
+    /// the front, so this doubles while none does and halves when many do.
+    sort_limit: usize,
     /// Entries that the wheel has turned away. They pay for lowering its base.
     turned_away: usize,
     wheel: Wheel<V>,
@@ -31,7 +43,8 @@ impl<V> Back<V> {
         let mut back = Box::new(Self {
             gate: 0,
             floor: 0,
-            long_insertions: 0,
+            front_insertions: 0,
+            sort_limit: sorter::MAX_LEN,
             turned_away: 0,
             wheel: Wheel::new(),
             tree: Tree::new(),
@@ -123,7 +136,9 @@ impl<V> Back<V> {
     }
 
     fn refilled(&mut self, front: &[Entry<V>]) {
-        self.long_insertions = 0;
+        if mem::take(&mut self.front_insertions) > FEW_INSERTIONS {
+            self.sort_limit /= 2;
+        }
         self.set_floor(front.first().map_or(0, |last| last.time));
     }
 
@@ -152,8 +167,10 @@ impl<V> Back<V> {
     /// splits the bucket or merges it with the tree, and returns false.
     #[inline(never)]
     fn sort_into(&mut self, mut place: Place, front: &mut Vec<Entry<V>>) -> bool {
-        // About m * m / 2n pushes land in a front of m entries out of n, so m grows as the root of n.
-        let limit = (4 << (self.wheel.len().ilog2() / 2)).min(sorter::MAX_LEN);
+        let limit = self
+            .sort_limit
+            .min(self.wheel.len() / 8)
+            .max(MIN_SORT_LIMIT);
         let len = self.wheel.len_of(place);
         if len > limit
             || place.is_dense(len)
@@ -174,7 +191,7 @@ impl<V> Back<V> {
             self.wheel.take(place, |chunk| front.append(chunk));
             match self.wheel.next_in_level(place) {
                 Some(next)
-                    if front.len() + self.wheel.len_of(next) <= limit / 2
+                    if front.len() + self.wheel.len_of(next) <= limit.min(GATHER)
                         && next.width_log2() + 6 <= sorter::MAX_WIDTH_LOG2
                         && !self.tree.has_through(self.wheel.end_of(next)) =>
                 {
@@ -184,6 +201,9 @@ impl<V> Back<V> {
             }
         }
         self.sorter.sort_reversed(front, min, end);
+        if self.front_insertions == 0 {
+            self.sort_limit = (limit * 2).min(sorter::MAX_LEN);
+        }
         true
     }
 

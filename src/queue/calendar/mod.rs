@@ -28,7 +28,7 @@ use insert::insert_short;
 const SHORT: usize = 40;
 
 /// The insertions that a longer front takes between refills. Each costs time linear in its length.
-const LONG_INSERTIONS: u32 = 24;
+const LONG_INSERTIONS: u32 = 32;
 
 /// A value and the ordinal of its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,11 +79,12 @@ impl<V> Calendar<V> {
         let front = &mut self.front;
         let back = self.back.get_or_insert_with(|| Back::spilled_from(front));
         if entry.time >= back.floor() {
-            back.push(entry);
-        } else if front.len() < SHORT {
+            return back.push(entry);
+        }
+        back.front_insertions = back.front_insertions.saturating_add(1);
+        if front.len() < SHORT {
             insert_short(front, entry);
-        } else if back.long_insertions < LONG_INSERTIONS {
-            back.long_insertions += 1;
+        } else if back.front_insertions < LONG_INSERTIONS {
             front.insert(
                 front.partition_point(|other| other.time > entry.time),
                 entry,

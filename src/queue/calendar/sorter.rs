@@ -1,11 +1,11 @@
-//! A stable sort for a few hundred entries whose times are spread over a known range.
+//! A stable sort for up to a few thousand entries whose times are spread over a known range.
 //!
 //! Comparison sorts spend their time on mispredicted branches. This one packs each time and index
 //! into one key, places the keys almost in order by counting, and mends the rest.
 
 use super::Entry;
 
-const INDEX_BITS: u32 = 10;
+const INDEX_BITS: u32 = 12;
 
 /// The most entries in one sort.
 pub(super) const MAX_LEN: usize = 1 << INDEX_BITS;
@@ -14,12 +14,12 @@ pub(super) const MAX_LEN: usize = 1 << INDEX_BITS;
 pub(super) const MAX_WIDTH_LOG2: u32 = u64::BITS - INDEX_BITS;
 
 /// With more keys than this in one bin, the times are too clustered for insertion to mend.
-const CROWDED: u16 = 16;
+const CROWDED: u32 = 16;
 
 /// The buffers that a sort needs.
 #[derive(Clone, Debug)]
 pub(super) struct Sorter<V> {
-    bins: Vec<u16>,
+    bins: Vec<u32>,
     keys: Vec<u64>,
     values: Vec<Option<V>>,
 }
@@ -39,12 +39,13 @@ impl<V> Sorter<V> {
         if len < 2 {
             return;
         }
-        let bins_log2 = len.ilog2() + 1;
-        let shift = ((max - min) | 1).ilog2().saturating_sub(bins_log2 - 1);
-        let bin_of = |entry: &Entry<V>| ((entry.time - min) >> shift) as usize;
+        let width = max - min + 1;
+        let bin_count = width.min((len + len / 4) as u64);
+        let scale = u128::from(u64::MAX / width * bin_count);
+        let bin_of = |entry: &Entry<V>| ((u128::from(entry.time - min) * scale) >> 64) as usize;
 
         self.bins.clear();
-        self.bins.resize(((max - min) >> shift) as usize + 1, 0);
+        self.bins.resize(bin_count as usize, 0);
         let bins = &mut self.bins[..];
         entries.iter().for_each(|entry| bins[bin_of(entry)] += 1);
         let (mut start, mut fullest) = (0, 0);
@@ -59,8 +60,9 @@ impl<V> Sorter<V> {
         let keys = &mut self.keys[..len];
         for (index, entry) in entries.iter().enumerate() {
             let next = &mut bins[bin_of(entry)];
-            keys[usize::from(*next)] = (entry.time - min) << INDEX_BITS | index as u64;
-            *next += 1;
+            let at = *next;
+            *next = at + 1;
+            keys[at as usize] = (entry.time - min) << INDEX_BITS | index as u64;
         }
         if fullest < CROWDED {
             mend(keys);
