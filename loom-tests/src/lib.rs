@@ -2,5 +2,7 @@
 
 #![cfg(test)]
 
+mod concurrent;
 mod meeting;
+mod skiplist;
 mod sync;

@@ -6,5 +6,10 @@ pub(crate) use blocking::{Condvar, Mutex, Patience};
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::hint::spin_loop;
 pub(crate) use loom::sync::Arc;
+pub(crate) use loom::sync::RwLock;
 pub(crate) use loom::sync::atomic;
 pub(crate) use loom::thread;
+
+pub(crate) mod skiplist {
+    pub(crate) use crate::skiplist::*;
+}

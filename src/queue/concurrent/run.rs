@@ -18,6 +18,8 @@ use std::mem::{MaybeUninit, needs_drop};
 use std::{iter, slice};
 
 use crate::sync::UnsafeCell;
+#[cfg(feature = "serde")]
+use crate::sync::atomic::Ordering::AcqRel;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::atomic::{AtomicU64, AtomicUsize, fence};
 
@@ -154,7 +156,7 @@ impl<E> Run<E> {
     pub(super) fn touch(&self) -> impl Iterator<Item = Offer<'_, E>> {
         self.parts().0.iter().enumerate().map(|(word, state)| {
             // Release: pairs with `take`. Acquire: as in `offer`.
-            let lanes = pending(state.fetch_or(0, crate::sync::atomic::Ordering::AcqRel));
+            let lanes = pending(state.fetch_or(0, AcqRel));
             Offer {
                 run: self,
                 word,

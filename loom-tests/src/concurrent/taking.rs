@@ -1,0 +1,154 @@
+//! Races between adding and taking events. loom also checks each access to an event's cell.
+//!
+//! An outcome lists what each call got, and last what was left, with `|` between.
+
+use std::rc::Rc;
+
+use super::{Queue, explore};
+
+#[test]
+fn enqueue_with_dequeue() {
+    explore(3, &["a||bc", "a|b|c"], |queue| {
+        queue.open_run('a', 5);
+        let (_, taken) = queue.race(
+            |queue| [queue.enqueue('b', 5), queue.enqueue('c', 5)],
+            |queue| [queue.dequeue(), queue.dequeue()].join("|"),
+        );
+        [taken, queue.rest()].join("|")
+    });
+}
+
+#[test]
+fn dequeue_passes_over_no_earlier_event() {
+    explore(3, &["a|bc", "b|ac"], |queue| {
+        queue.push_alone(5, 'b');
+        let (_, first) = queue.race(
+            |queue| [queue.enqueue('c', 9), queue.enqueue('a', 1)],
+            Queue::dequeue,
+        );
+        [first, queue.rest()].join("|")
+    });
+}
+
+#[test]
+fn two_enqueuers_overflow_a_run() {
+    explore(4, &["by|acx", "by|axc"], |queue| {
+        queue.open_run('a', 5);
+        let ([b, _], [_, y]) = queue.race(
+            |queue| [queue.enqueue('b', 5), queue.enqueue('c', 5)],
+            |queue| [queue.enqueue('x', 5), queue.enqueue('y', 5)],
+        );
+        [queue.cancelled(b) + &queue.cancelled(y), queue.rest()].join("|")
+    });
+}
+
+#[test]
+fn two_consumers() {
+    let outcomes = ["a|bc|d", "c|ab|d", "d|abc|"];
+    explore(2, &outcomes, |queue| {
+        queue.publish(5, ['a', 'b', 'c'].into_iter());
+        queue.push_alone(6, 'd');
+        let (one, batch) = queue.race(Queue::dequeue, Queue::dequeue_all);
+        [one, batch, queue.rest()].join("|")
+    });
+}
+
+#[test]
+fn cancel_with_dequeue() {
+    explore(4, &["a|b|", "|a|b"], |queue| {
+        let a = queue.open_run('a', 5);
+        queue.enqueue('b', 5);
+        let (cancelled, first) = queue.race(move |queue| queue.cancelled(a), Queue::dequeue);
+        [cancelled, first, queue.rest()].join("|")
+    });
+}
+
+#[test]
+fn flush_with_dequeue_all() {
+    let outcomes = ["a|bcdef", "abcde|f", "abcdef|"];
+    explore(2, &outcomes, |queue| {
+        queue.open_run('a', 5);
+        let (_, batch) = queue.race(
+            |queue| queue.publish(5, ['b', 'c', 'd', 'e', 'f'].into_iter()),
+            Queue::dequeue_all,
+        );
+        [batch, queue.rest()].join("|")
+    });
+}
+
+#[test]
+fn append_with_close() {
+    explore(3, &["ab|c"], |queue| {
+        let a = queue.open_run('a', 5);
+        let ([b, _], cancelled) = queue.race(
+            |queue| [queue.enqueue('b', 5), queue.enqueue('c', 5)],
+            move |queue| queue.cancelled(a),
+        );
+        [cancelled + &queue.cancelled(b), queue.rest()].join("|")
+    });
+}
+
+#[test]
+fn two_cancels_leave_no_spent_run() {
+    explore(4, &["a|c"], |queue| {
+        let a = queue.open_run('a', 5);
+        let [b, c] = [queue.enqueue('b', 5), queue.enqueue('c', 5)];
+        queue.cancel(b);
+        let (a, c) = queue.race(
+            move |queue| queue.cancelled(a),
+            move |queue| queue.cancelled(c),
+        );
+        assert!(queue.runs.is_empty());
+        [a, c].join("|")
+    });
+}
+
+/// A consumer has passed an empty word when `b` lands in it, and `c` in the next.
+#[test]
+fn fifo_across_words() {
+    explore(3, &["|bc", "b|c"], |queue| {
+        // As a taker leaves it that has not yet come to close the run.
+        queue.open_run('a', 5);
+        let entry = queue.runs.front(&crate::skiplist::pin()).unwrap();
+        drop(entry.value().offer_at(0).unwrap().take());
+        let (_, first) = queue.race(
+            |queue| [queue.enqueue('b', 5), queue.enqueue('c', 5)],
+            Queue::dequeue,
+        );
+        [first, queue.rest()].join("|")
+    });
+}
+
+/// A consumer has found the first run when `a` is linked before it, and `b` appended to it.
+#[test]
+fn fifo_across_runs() {
+    explore(2, &["|ab", "a|b", "ab|"], |queue| {
+        let early = queue.reserve(1);
+        queue.open_run('x', 5);
+        let (_, batch) = queue.race(
+            move |queue| {
+                queue.publish_at(super::Place::new(5, early), std::iter::once('a'));
+                queue.enqueue('b', 5)
+            },
+            Queue::dequeue_all,
+        );
+        [batch.replace('x', ""), queue.rest()].join("|")
+    });
+}
+
+#[test]
+fn viewing_with_enqueue_and_dequeue() {
+    explore(4, &["a|a|b", "ab|a|b", "b|a|b"], |queue| {
+        queue.open_run('a', 5);
+        let (taken, seen) = queue.race(
+            |queue| {
+                queue.enqueue('b', 5);
+                queue.dequeue()
+            },
+            |queue| queue.hold(|events| events.iter().map(|(_, event)| *event).collect()),
+        );
+        let mut timeline = Rc::into_inner(queue.timeline).unwrap();
+        let left = timeline.iter().map(|(_, event)| event).collect();
+        [seen, taken, left].join("|")
+    });
+}
