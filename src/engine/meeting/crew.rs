@@ -293,7 +293,7 @@ impl<R> Helper<R> {
     /// Always returns soon after its last seat. That matters when a handler calls rayon, whose
     /// thread then picks up this job on top of a seat that the next call must wait for.
     pub(crate) fn run(self) {
-        let Self { hall, seat } = self;
+        let (hall, seat) = (&*self.hall, self.seat);
         hall.helpers[seat].store(PRESENT, Relaxed);
         let mut call = 0;
         loop {
@@ -309,6 +309,12 @@ impl<R> Helper<R> {
             hall.try_run(call, seat);
             hall.cover_for_absent(call);
         }
-        hall.helpers[seat].store(ABSENT, Relaxed);
+    }
+}
+
+impl<R> Drop for Helper<R> {
+    /// Whether or not it ever ran, the next call should summon another.
+    fn drop(&mut self) {
+        self.hall.helpers[self.seat].store(ABSENT, Relaxed);
     }
 }
