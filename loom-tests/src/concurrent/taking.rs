@@ -152,3 +152,19 @@ fn viewing_with_enqueue_and_dequeue() {
         [seen, taken, left].join("|")
     });
 }
+
+/// The worst schedule for a drain: a new run arrives after each of its steps.
+#[test]
+fn draining_ends_while_others_enqueue() {
+    explore(0, &["ab|xx"], |queue| {
+        queue.push_alone(5, 'a');
+        queue.push_alone(6, 'b');
+        let mut drained = String::new();
+        queue.drain(0..=u64::MAX, super::Extent::AllTimes, |run, taken| {
+            drained.extend(taken.map(|(_, event)| event));
+            assert!(drained.len() <= 2, "the drain follows the enqueuers");
+            queue.push_alone(run.time, 'x');
+        });
+        [drained, queue.rest()].join("|")
+    });
+}

@@ -1,0 +1,80 @@
+//! Cases that random calls do not reach.
+
+use std::sync::Arc;
+
+use cotick::{ConcurrentEventQueue, FloatTime};
+
+#[test]
+fn a_key_matches_nothing_on_another_queue() {
+    let [one, other] = [(); 2].map(|()| ConcurrentEventQueue::<char>::new());
+    let key = one.enqueue('a', 5);
+    other.enqueue('b', 5);
+    assert_eq!((other.cancel(key), other.reschedule(key, 9)), (None, None));
+    assert_eq!(
+        (one.cancel(key), other.dequeue()),
+        (Some('a'), Some((5, 'b')))
+    );
+}
+
+#[test]
+fn signed_and_float_times_keep_their_order() {
+    let signed = ConcurrentEventQueue::from_iter([(3_i8, 'c'), (i8::MIN, 'a'), (-1, 'b')]);
+    assert_eq!(signed.next_time_after(i8::MAX), None);
+    assert_eq!(signed.dequeue_through(0), [(i8::MIN, 'a'), (-1, 'b')]);
+
+    let time = |time| FloatTime::new(time).unwrap();
+    let events = [(f64::INFINITY, 'd'), (0.0, 'b'), (-0.0, 'c'), (-1.5, 'a')];
+    let floats = ConcurrentEventQueue::from_iter(events.map(|(at, event)| (time(at), event)));
+    assert_eq!(floats.dequeue_all_at(time(-0.0)), ['b', 'c']);
+    assert_eq!(
+        Vec::from_iter(floats),
+        [(time(-1.5), 'a'), (time(f64::INFINITY), 'd')]
+    );
+}
+
+#[test]
+fn events_may_have_any_size() {
+    fn round_trip<const SIZE: usize>() {
+        let event = |nth: usize| [nth as u8; SIZE];
+        let mut queue = ConcurrentEventQueue::<_>::new();
+        (0..300).for_each(|nth| _ = queue.enqueue(event(nth), 1));
+        queue.extend((300..600).map(|nth| (1, event(nth))));
+        assert!(queue.dequeue_all() == Some((1, (0..600).map(event).collect())));
+    }
+    round_trip::<0>();
+    round_trip::<500>();
+    round_trip::<20_000>();
+}
+
+#[test]
+fn an_event_may_use_the_queue_as_it_is_dropped() {
+    struct Echo(Option<Arc<ConcurrentEventQueue<Echo>>>);
+    impl Drop for Echo {
+        fn drop(&mut self) {
+            if let Some(queue) = &self.0 {
+                queue.enqueue(Echo(None), 1);
+            }
+        }
+    }
+    let queue = Arc::new(ConcurrentEventQueue::new());
+    (0..10).for_each(|_| _ = queue.enqueue(Echo(Some(queue.clone())), 1));
+    queue.clear();
+    assert_eq!((queue.len(), Arc::strong_count(&queue)), (10, 1));
+}
+
+#[test]
+fn a_producer_flushes_even_as_its_thread_panics() {
+    let queue = ConcurrentEventQueue::<char>::new();
+    let ended = std::thread::scope(|scope| {
+        let work = || {
+            let mut producer = queue.producer();
+            producer.enqueue('a', 1);
+            assert_eq!(format!("{producer:?}"), "Producer { buffered: 1, .. }");
+            std::panic::panic_any(7_u8);
+        };
+        scope.spawn(work).join()
+    });
+    assert_eq!(ended.unwrap_err().downcast_ref(), Some(&7_u8));
+    assert_eq!(format!("{queue:?}"), "ConcurrentEventQueue { len: 1, .. }");
+    assert_eq!(queue.dequeue(), Some((1, 'a')));
+}
