@@ -6,6 +6,7 @@ mod engine;
 mod executor;
 mod prefetch;
 mod queue;
+pub mod realtime;
 mod simulation;
 mod sync;
 mod time;

@@ -1,0 +1,118 @@
+//! What can be paced.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{
+    ConcurrentEventQueue, Entity, EntityId, Error, Executor, ExecutorContext, Outcome, Simulation,
+    Time, World,
+};
+
+/// What a [`Pacer`](super::Pacer) or a [`Replay`](super::Replay) runs: a [`Simulation`], an
+/// [`Executor`] [with its handler](WithHandler), or a type of yours that holds one.
+pub trait Model {
+    /// Its type of time.
+    type Time: Time;
+
+    /// What arrives from outside: an event, with its entity in a `Simulation`.
+    type Input: Send + 'static;
+
+    /// As [`Simulation::queue`]. It must be the same queue each time.
+    fn queue(&self) -> &Arc<ConcurrentEventQueue<Self::Input, Self::Time>>;
+
+    /// As [`Simulation::now`].
+    fn now(&self) -> Self::Time;
+
+    /// As [`Simulation::next_time`].
+    fn next_time(&mut self) -> Option<Self::Time>;
+
+    /// As [`Simulation::run_while`].
+    ///
+    /// # Errors
+    ///
+    /// The first failure in event order.
+    fn run_while(
+        &mut self,
+        time: Self::Time,
+        go_on: impl FnMut() -> bool,
+    ) -> Result<Outcome, Error<Self::Time>>;
+}
+
+impl<M: Entity<W, Event: 'static>, W: World> Model for Simulation<M, W> {
+    type Time = W::Time;
+    type Input = (EntityId, M::Event);
+
+    fn queue(&self) -> &Arc<ConcurrentEventQueue<Self::Input, W::Time>> {
+        self.queue()
+    }
+
+    fn now(&self) -> W::Time {
+        self.now()
+    }
+
+    fn next_time(&mut self) -> Option<W::Time> {
+        self.next_time()
+    }
+
+    fn run_while(
+        &mut self,
+        time: W::Time,
+        go_on: impl FnMut() -> bool,
+    ) -> Result<Outcome, Error<W::Time>> {
+        self.run_while(time, go_on)
+    }
+}
+
+/// An [`Executor`] together with its handler, which makes it a [`Model`].
+pub struct WithHandler<E, T: Time, F> {
+    /// The executor.
+    pub executor: Executor<E, T>,
+    handler: F,
+}
+
+impl<E, T: Time, F: Fn(E, &mut ExecutorContext<'_, E, T>) + Sync> WithHandler<E, T, F> {
+    /// Has `handler` handle all of `executor`'s events.
+    pub fn new(executor: Executor<E, T>, handler: F) -> Self {
+        Self { executor, handler }
+    }
+}
+
+impl<E, T, F> Model for WithHandler<E, T, F>
+where
+    E: Send + 'static,
+    T: Time,
+    F: Fn(E, &mut ExecutorContext<'_, E, T>) + Sync,
+{
+    type Time = T;
+    type Input = E;
+
+    fn queue(&self) -> &Arc<ConcurrentEventQueue<E, T>> {
+        self.executor.queue()
+    }
+
+    fn now(&self) -> T {
+        self.executor.now()
+    }
+
+    fn next_time(&mut self) -> Option<T> {
+        self.executor.next_time()
+    }
+
+    fn run_while(&mut self, time: T, go_on: impl FnMut() -> bool) -> Result<Outcome, Error<T>> {
+        self.executor.run_while(time, go_on, &self.handler)
+    }
+}
+
+impl<E: Send, T: Time, F> fmt::Debug for WithHandler<E, T, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("WithHandler").field(&self.executor).finish()
+    }
+}
+
+/// Hands over the inputs that take effect at `time`. Live runs and replays both come this way.
+pub(super) fn admit<M: Model>(model: &M, time: M::Time, inputs: impl Iterator<Item = M::Input>) {
+    let mut inputs = inputs.map(|input| (time, input)).peekable();
+    if inputs.peek().is_some() {
+        model.queue().producer().extend(inputs);
+    }
+}
