@@ -63,7 +63,7 @@ fn search(queue: &mut Queue, n: u64, look: fn(&mut Queue, u64) -> usize) -> u64 
     (0..n / 2).map(round).sum()
 }
 
-const PATTERNS: [(&str, Pattern); 15] = [
+const PATTERNS: [(&str, Pattern); 16] = [
     ("ascending", |queue, n| only_fill(queue, n, |event| event)),
     ("descending", |queue, n| {
         only_fill(queue, n, |event| n - event)
@@ -91,6 +91,18 @@ const PATTERNS: [(&str, Pattern); 15] = [
     }),
     ("dequeue_all_at", |queue, n| {
         search(queue, n, |queue, time| queue.dequeue_all_at(time).len())
+    }),
+    ("dequeue_all_at-near-the-front", |queue, n| {
+        fill(queue, n, |event| event * 1_000);
+        let block = |start: u64| {
+            let first = dequeue(queue, 1);
+            let rest = (start + 1..start + n / 10).rev();
+            first
+                + rest
+                    .map(|event| queue.dequeue_all_at(event * 1_000).len() as u64)
+                    .sum::<u64>()
+        };
+        (0..n).step_by(n as usize / 10).map(block).sum()
     }),
     ("next_time_after", |queue, n| {
         search(queue, n, |queue, time| {

@@ -5,7 +5,7 @@ use std::{iter, mem};
 use super::sorter::{self, Sorter};
 use super::tree::Tree;
 use super::wheel::{Place, Wheel};
-use super::{Calendar, Entry};
+use super::{Calendar, Entry, SHORT};
 
 /// The most entries that a refill takes from the tree, which bounds the cost of spilling them again.
 const TREE_REFILL: usize = 32;
@@ -16,8 +16,11 @@ const MIN_SORT_LIMIT: usize = 24;
 /// Short buckets are sorted together up to this length, which shares out the cost of a refill.
 const GATHER: usize = 384;
 
-/// More insertions than this into one front show that it was too long.
-const FEW_INSERTIONS: u32 = 6;
+/// More edits than this to one front show that it was too long.
+const FEW_EDITS: u32 = 6;
+
+/// The edits that a long front takes before it is spilled. Each costs time linear in its length.
+const MAX_EDITS: u32 = 32;
 
 #[derive(Clone, Debug)]
 pub(super) struct Back<V> {
@@ -25,8 +28,8 @@ pub(super) struct Back<V> {
     gate: u64,
     /// No time here is less, and none in the front is greater.
     floor: u64,
-    /// Insertions into the front since it was filled.
-    pub front_insertions: u32,
+    /// Insertions into and removals from the middle of the front since it was filled.
+    front_edits: u32,
     /// The most entries to sort at once. Sorting more saves splits, but more pushes then land in
     /// the front, so this doubles while none does and halves when many do.
     sort_limit: usize,
@@ -43,7 +46,7 @@ impl<V> Back<V> {
         let mut back = Box::new(Self {
             gate: 0,
             floor: 0,
-            front_insertions: 0,
+            front_edits: 0,
             sort_limit: sorter::MAX_LEN,
             turned_away: 0,
             wheel: Wheel::new(),
@@ -93,8 +96,19 @@ impl<V> Back<V> {
         self.wheel.push(entry);
     }
 
+    /// Counts an edit of the front, and says whether it may be made. If not, it spills the front.
+    #[inline]
+    pub fn allow_edit(&mut self, front: &mut Vec<Entry<V>>) -> bool {
+        self.front_edits = self.front_edits.saturating_add(1);
+        let allowed = front.len() < SHORT || self.front_edits < MAX_EDITS;
+        if !allowed {
+            self.spill(front);
+        }
+        allowed
+    }
+
     /// Takes all of the front, after which any time may be pushed here.
-    pub fn spill(&mut self, front: &mut Vec<Entry<V>>) {
+    fn spill(&mut self, front: &mut Vec<Entry<V>>) {
         // The wheel can only append, so it cannot take entries older than one with the same time.
         let tie = front.first().map(|last| last.time) == self.min_time();
         self.set_floor(0);
@@ -136,7 +150,7 @@ impl<V> Back<V> {
     }
 
     fn refilled(&mut self, front: &[Entry<V>]) {
-        if mem::take(&mut self.front_insertions) > FEW_INSERTIONS {
+        if mem::take(&mut self.front_edits) > FEW_EDITS {
             self.sort_limit /= 2;
         }
         self.set_floor(front.first().map_or(0, |last| last.time));
@@ -201,7 +215,7 @@ impl<V> Back<V> {
             }
         }
         self.sorter.sort_reversed(front, min, end);
-        if self.front_insertions == 0 {
+        if self.front_edits == 0 {
             self.sort_limit = (limit * 2).min(sorter::MAX_LEN);
         }
         true

@@ -12,6 +12,9 @@ use crate::prefetch::prefetch;
 /// The entries in a full chunk.
 const CHUNK: usize = 128;
 
+/// An emptied bucket keeps room to list this many chunks.
+const KEPT_CHUNKS: usize = 128;
+
 const CACHE_LINE: usize = 64;
 
 /// How many bytes past the last entry are fetched into the cache.
@@ -82,6 +85,9 @@ impl<V> Bucket<V> {
     #[inline]
     pub fn pop_full(&mut self) -> Option<Chunk<V>> {
         let oldest = self.full.pop_front()?;
+        if self.full.is_empty() {
+            self.full.shrink_to(KEPT_CHUNKS);
+        }
         // Chunks lie anywhere in memory, so the processor cannot guess which is read next.
         let next = self.full.front().unwrap_or(&self.tail);
         for offset in (0..size_of_val(&next[..])).step_by(CACHE_LINE) {

@@ -24,11 +24,8 @@ use std::mem;
 use back::Back;
 use insert::insert_short;
 
-/// A front of at most this length takes any insertion.
+/// A front shorter than this is cheap to insert into. A calendar has no back until it outgrows it.
 const SHORT: usize = 40;
-
-/// The insertions that a longer front takes between refills. Each costs time linear in its length.
-const LONG_INSERTIONS: u32 = 32;
 
 /// A value and the ordinal of its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,23 +73,28 @@ impl<V> Calendar<V> {
 
     #[inline(never)]
     fn push_early(&mut self, entry: Entry<V>) {
-        let front = &mut self.front;
-        let back = self.back.get_or_insert_with(|| Back::spilled_from(front));
-        if entry.time >= back.floor() {
-            return back.push(entry);
-        }
-        back.front_insertions = back.front_insertions.saturating_add(1);
-        if front.len() < SHORT {
-            insert_short(front, entry);
-        } else if back.front_insertions < LONG_INSERTIONS {
-            front.insert(
-                front.partition_point(|other| other.time > entry.time),
-                entry,
-            );
-        } else {
-            back.spill(front);
+        let back = self
+            .back
+            .get_or_insert_with(|| Back::spilled_from(&mut self.front));
+        if entry.time >= back.floor() || !back.allow_edit(&mut self.front) {
             back.push(entry);
+        } else if self.front.len() < SHORT {
+            insert_short(&mut self.front, entry);
+        } else {
+            self.front.insert(self.later_in_front(entry.time), entry);
         }
+    }
+
+    /// How many entries of the front are later than `time`.
+    fn later_in_front(&self, time: u64) -> usize {
+        self.front.partition_point(|entry| entry.time > time)
+    }
+
+    /// Whether the middle of the front may be changed. If not, the front has now been spilled.
+    fn allow_edit(&mut self) -> bool {
+        self.back
+            .as_mut()
+            .is_none_or(|back| back.allow_edit(&mut self.front))
     }
 
     /// The least time, in O(1).
@@ -161,9 +163,11 @@ impl<V> Calendar<V> {
         if self.min_time() == Some(time) {
             return self.take_first(out);
         }
-        let start = self.front.partition_point(|entry| entry.time > time);
+        let start = self.later_in_front(time);
         let end = self.front.partition_point(|entry| entry.time >= time);
-        out.extend(self.front.drain(start..end).rev());
+        if start < end && self.allow_edit() {
+            out.extend(self.front.drain(start..end).rev());
+        }
         if let Some(back) = &mut self.back {
             back.take_at(time, out);
         }
@@ -176,12 +180,14 @@ impl<V> Calendar<V> {
         time: u64,
         mut wanted: impl FnMut(&V) -> bool,
     ) -> Option<u64> {
-        let later = self.front.partition_point(|entry| entry.time > time);
-        for at in (0..later).rev() {
+        for at in (0..self.later_in_front(time)).rev() {
             if wanted(&self.front[at].value) {
                 return Some(self.front[at].time);
             }
             self.front.remove(at);
+            if !self.allow_edit() {
+                break;
+            }
         }
         self.back
             .as_mut()?
