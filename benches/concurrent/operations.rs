@@ -32,7 +32,7 @@ impl Filled {
         let queue = Cotick::new();
         let enqueue = |event| (queue.enqueue(event, time(event)), event);
         let mut keys: Vec<_> = (0..size).map(enqueue).collect();
-        keys.sort_by_cached_key(|&(_, event)| Times::Distinct.of(event));
+        keys.sort_by_cached_key(|&(_, event)| Times::Distinct.of(!event));
         Self {
             queue,
             keys,

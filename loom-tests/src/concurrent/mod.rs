@@ -1,5 +1,7 @@
 //! The concurrent queue's protocol. Here a word has two slots and a run at most four.
 
+#[path = "../../../src/queue/concurrent/gate.rs"]
+mod gate;
 #[path = "../../../src/queue/concurrent/run.rs"]
 mod run;
 #[path = "../../../src/queue/concurrent/sleepers.rs"]

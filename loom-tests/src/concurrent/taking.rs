@@ -168,3 +168,23 @@ fn draining_ends_while_others_enqueue() {
         [drained, queue.rest()].join("|")
     });
 }
+
+/// On a bare run, since loom lets the queue's `SeqCst` fences order more than real ones do.
+#[test]
+fn append_with_take() {
+    explore(4, &["a", "ab"], |queue| {
+        let run = Rc::new(super::run::Run::new(std::iter::once('a'), 2));
+        let same = run.clone();
+        let (slot, taken) = queue.race(
+            move |_| same.append('b'),
+            move |_| {
+                run.offers()
+                    .flat_map(|offer| offer.take())
+                    .map(|(_, event)| event)
+                    .collect()
+            },
+        );
+        assert_eq!(slot, Ok(1));
+        taken
+    });
+}

@@ -1,8 +1,11 @@
 //! The queue that any thread fills and drains.
 //!
-//! `timeline`, `run`, `sleepers` and `view` are the protocol, which loom checks. The rest gives it types.
+//! `timeline`, `run`, `sleepers`, `view` and `gate` are the protocol, which loom checks.
+//! The rest gives it types.
 
 mod collection;
+#[cfg(feature = "serde")]
+mod gate;
 mod key;
 mod producer;
 mod run;

@@ -132,10 +132,10 @@ impl<E> Run<E> {
     }
 
     #[inline]
-    fn offer(&self, word: usize) -> Offer<'_, E> {
+    fn offer(&self, word: usize, state: &AtomicU64) -> Offer<'_, E> {
         // Acquire: pairs with the addition in `append`. Every later change to the word is a
         // read-modify-write, so it carries on that release.
-        let lanes = pending(self.parts().0[word].load(Acquire));
+        let lanes = pending(state.load(Acquire));
         Offer {
             run: self,
             word,
@@ -146,8 +146,8 @@ impl<E> Run<E> {
     /// The pending events in order, a word at a time.
     #[inline]
     pub(super) fn offers(&self) -> impl Iterator<Item = Offer<'_, E>> {
-        (0..self.parts().0.len())
-            .map(|word| self.offer(word))
+        (self.parts().0.iter().enumerate())
+            .map(|(word, state)| self.offer(word, state))
             .filter(|offer| offer.lanes != 0)
     }
 
@@ -167,8 +167,7 @@ impl<E> Run<E> {
 
     /// The event in one slot, if there is such a slot and it is pending.
     pub(super) fn offer_at(&self, index: usize) -> Option<Offer<'_, E>> {
-        self.parts().1.get(index)?;
-        let mut offer = self.offer(index / LANES);
+        let mut offer = self.offer(index / LANES, self.parts().0.get(index / LANES)?);
         offer.lanes &= 1 << (index % LANES);
         (offer.lanes != 0).then_some(offer)
     }

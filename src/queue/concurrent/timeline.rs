@@ -43,7 +43,7 @@ pub(super) struct Timeline<E> {
     next_sequence: CachePadded<AtomicU64>,
     pub(super) sleepers: Sleepers,
     #[cfg(feature = "serde")]
-    pub(super) gate: super::view::Gate,
+    pub(super) gate: super::gate::Gate,
 }
 
 impl<E> Timeline<E> {
@@ -53,7 +53,7 @@ impl<E> Timeline<E> {
             next_sequence: CachePadded::new(AtomicU64::new(0)),
             sleepers: Sleepers::new(),
             #[cfg(feature = "serde")]
-            gate: super::view::Gate::new(),
+            gate: super::gate::Gate::new(),
         }
     }
 
@@ -147,7 +147,7 @@ impl<E: Send + 'static> Timeline<E> {
     }
 
     /// The first pending events within `times`. Removes the spent runs before them.
-    #[inline]
+    #[inline(always)]
     fn find<'g>(
         &'g self,
         times: &RangeInclusive<u64>,
@@ -175,7 +175,7 @@ impl<E: Send + 'static> Timeline<E> {
     /// One search is not enough. While it is under way, one event may land behind it and then a
     /// second of that time ahead of it. Having seen the second, another search must see the first.
     /// A single run needs no second search: its event was there when the run was seen to be first.
-    #[inline]
+    #[inline(always)]
     fn find_next<'g>(
         &'g self,
         times: &RangeInclusive<u64>,
@@ -192,20 +192,21 @@ impl<E: Send + 'static> Timeline<E> {
         Some(found)
     }
 
+    #[inline(never)]
     fn retire(entry: &Entry<'_, E>) {
         if entry.value().close() {
             entry.remove();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take<'g>(&self, entry: &Entry<'g, E>, offer: Offer<'g, E>) -> Taken<'g, E> {
         let taken = offer.take();
         if taken.emptied {
             Self::retire(entry);
         }
         #[cfg(feature = "serde")]
-        self.gate.pass();
+        let taken = self.gate.pass(taken);
         taken
     }
 
