@@ -63,10 +63,10 @@ fn exchange(seats: usize, windows: usize, threads: usize) {
                 window - 1,
                 "a seat runs once in each call"
             );
-            for (from, received) in desk.incoming().enumerate() {
+            for (from, received) in desk.letters().enumerate() {
                 assert_eq!(received.0.take(), letter(window - 1, from, seat));
             }
-            for (to, sent) in desk.into_outgoing().iter().enumerate() {
+            for (to, sent) in desk.letters().enumerate() {
                 sent.0.set(letter(window, seat, to));
             }
             window * 10 + seat

@@ -49,16 +49,17 @@ impl<V> Agenda<V> {
     /// The least moment that has a value, or `NEVER`.
     #[inline(always)]
     pub(crate) fn next(&self) -> Moment {
-        let first = |phase, calendar: &Calendar<V>| {
-            calendar
-                .min_time()
-                .map_or(Moment::NEVER, |time| Moment::new(time, phase))
-        };
-        let later = self
+        first(0, &self.main).min(self.next_phased())
+    }
+
+    /// As `next`, without phase 0.
+    #[inline(always)]
+    pub(crate) fn next_phased(&self) -> Moment {
+        let firsts = self
             .phases
             .iter()
             .map(|(phase, calendar)| first(*phase, calendar));
-        later.fold(first(0, &self.main), Moment::min)
+        firsts.fold(Moment::NEVER, Moment::min)
     }
 
     /// Appends the values of `moment`'s time and phase, before which there must be none.
@@ -85,5 +86,13 @@ impl<V> Agenda<V> {
             .iter_mut()
             .map(|(phase, calendar)| (*phase, calendar));
         [(0, &mut self.main)].into_iter().chain(later)
+    }
+}
+
+#[inline(always)]
+fn first<V>(phase: u8, calendar: &Calendar<V>) -> Moment {
+    match calendar.min_time() {
+        Some(time) => Moment::new(time, phase),
+        None => Moment::NEVER,
     }
 }

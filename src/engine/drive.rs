@@ -56,8 +56,9 @@ pub(crate) trait Backend {
     /// Takes an outside event for the window that is about to run. They come in order.
     fn admit(&mut self, due: Moment, arrival: Self::Arrival);
 
-    /// Runs the window, and brings the core up to date.
-    fn run(&mut self, window: Window);
+    /// Runs the window, and brings the core up to date. If nothing outside the workers can interrupt
+    /// them, they may go on to further windows, up to the batch `onward`.
+    fn run(&mut self, window: Window, onward: Option<Moment>);
 }
 
 /// Runs windows up to `limit`. `go_on` is asked before each one but the first.
@@ -65,7 +66,7 @@ pub(crate) trait Backend {
 pub(crate) fn drive<B: Backend>(
     backend: &mut B,
     limit: Limit<B::Time>,
-    mut go_on: impl FnMut() -> bool,
+    mut go_on: Option<&mut dyn FnMut() -> bool>,
 ) -> Result<Outcome, Error<B::Time>> {
     let prepared = check_lookahead(backend.core()).and_then(|()| backend.prepare());
     let core = backend.core();
@@ -78,6 +79,7 @@ pub(crate) fn drive<B: Backend>(
         Limit::OneBatch => (Moment::NEVER, None),
     };
 
+    let unwatched = go_on.is_none() && !matches!(limit, Limit::OneBatch);
     let mut started = false;
     loop {
         let outside = next_arrival(backend.core());
@@ -90,20 +92,20 @@ pub(crate) fn drive<B: Backend>(
             backend.core().open = open.max(end);
             return Ok(Outcome::Reached);
         }
-        if started && !go_on() {
+        if started && go_on.as_mut().is_some_and(|go_on| !go_on()) {
             return Ok(Outcome::Paused);
         }
         started = true;
 
         let mut window = Window::open::<B::Time>(first, lookahead);
-        window.last = window
-            .last
-            .min(end.previous())
-            .min(backend.next_serial().max(first));
+        let serial = backend.next_serial();
+        window.last = window.last.min(end.previous()).min(serial.max(first));
         if outside <= window.last {
             admit(backend, &mut window);
         }
-        backend.run(window);
+        let undisturbed =
+            unwatched && serial == Moment::NEVER && backend.core().inbox.get().is_none();
+        backend.run(window, undisturbed.then(|| end.previous()));
 
         let core = backend.core();
         if !core.failures.is_empty() {
@@ -128,7 +130,7 @@ fn check_lookahead<A, E, T: Time>(core: &Core<A, E, T>) -> Result<(), String> {
 
 impl Window {
     #[inline(always)]
-    fn open<T: Time>(first: Moment, lookahead: Option<T::Delay>) -> Self {
+    pub(crate) fn open<T: Time>(first: Moment, lookahead: Option<T::Delay>) -> Self {
         let horizon = lookahead.map_or(0, |delay| {
             first
                 .time::<T>()
@@ -206,4 +208,10 @@ fn admit<B: Backend>(backend: &mut B, window: &mut Window) {
         window.last = window.last.min(backend.next_serial().max(window.first));
     }
     backend.core().stats.late += late;
+}
+
+/// The span of one worker's part of a window.
+#[cfg(feature = "tracing")]
+pub(crate) fn window_span<T: Time>(worker: usize, first: Moment) -> tracing::span::EnteredSpan {
+    tracing::trace_span!("window", worker, time = ?first.time::<T>()).entered()
 }

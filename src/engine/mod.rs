@@ -16,6 +16,8 @@ mod when;
 
 pub(crate) use agenda::Agenda;
 pub(crate) use core::{Core, Ranked};
+#[cfg(feature = "tracing")]
+pub(crate) use drive::window_span;
 pub(crate) use drive::{Backend, Limit, Window, drive, next_moment};
 pub(crate) use error::{Fault, catch};
 pub(crate) use meeting::{Desk, Post};

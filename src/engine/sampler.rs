@@ -22,7 +22,12 @@ impl Sampler {
     /// Starts a stopwatch that runs if the next window, of at least `events` events, is a sample.
     #[inline]
     pub(crate) fn start(&self, events: u64) -> Stopwatch {
-        Stopwatch::start(self.budget <= events)
+        Stopwatch::start(self.is_due(events))
+    }
+
+    #[inline]
+    pub(crate) fn is_due(&self, events: u64) -> bool {
+        self.budget <= events
     }
 
     #[inline]

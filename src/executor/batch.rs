@@ -58,7 +58,7 @@ where
     }
 
     #[inline(always)]
-    fn run(&mut self, Window { first: moment, .. }: Window) {
+    fn run(&mut self, Window { first: moment, .. }: Window, _: Option<Moment>) {
         let Self {
             executor,
             handler,
@@ -139,7 +139,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         results: &mut Vec<R>,
     ) {
         #[cfg(feature = "tracing")]
-        let _span = span::<T>(0, moment);
+        let _span = crate::engine::window_span::<T>(0, moment);
         let worker = &mut self.workers[0];
         let mut part = std::mem::take(&mut worker.part);
         let mut cx = ExecutorContext {
@@ -195,7 +195,7 @@ impl<E: Send, T: Time> Executor<E, T> {
 
         let job = |worker: &mut Worker<E, T>, _desk: Desk<'_, ()>| {
             #[cfg(feature = "tracing")]
-            let _span = span::<T>(_desk.seat(), moment);
+            let _span = crate::engine::window_span::<T>(_desk.seat(), moment);
             let stopwatch = Stopwatch::start(timed);
             let mut share = Share::new();
             loop {
@@ -271,9 +271,4 @@ impl<E: Send, T: Time> Executor<E, T> {
         let cost = (busy.iter().sum::<f64>() - overhead).max(0.0) / events.max(1) as f64;
         self.cost = Some(self.cost.map_or(cost, |known| (known + cost) / 2.0));
     }
-}
-
-#[cfg(feature = "tracing")]
-fn span<T: Time>(worker: usize, moment: Moment) -> tracing::span::EnteredSpan {
-    tracing::trace_span!("window", worker, time = ?moment.time::<T>()).entered()
 }

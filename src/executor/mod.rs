@@ -134,7 +134,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         &mut self,
         handler: impl Fn(E, &mut ExecutorContext<'_, E, T>) + Sync,
     ) -> Result<Outcome, Error<T>> {
-        self.drive(Limit::Empty, || true, handler, &mut Vec::new())
+        self.drive(Limit::Empty, None, handler, &mut Vec::new())
     }
 
     /// Runs every event before `time`, which then becomes the current time.
@@ -147,7 +147,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         time: T,
         handler: impl Fn(E, &mut ExecutorContext<'_, E, T>) + Sync,
     ) -> Result<Outcome, Error<T>> {
-        self.run_while(time, || true, handler)
+        self.drive(Limit::Before(time), None, handler, &mut Vec::new())
     }
 
     /// As [`run_until`](Self::run_until), but pauses if `go_on` returns `false`. That is asked between
@@ -159,10 +159,15 @@ impl<E: Send, T: Time> Executor<E, T> {
     pub fn run_while(
         &mut self,
         time: T,
-        go_on: impl FnMut() -> bool,
+        mut go_on: impl FnMut() -> bool,
         handler: impl Fn(E, &mut ExecutorContext<'_, E, T>) + Sync,
     ) -> Result<Outcome, Error<T>> {
-        self.drive(Limit::Before(time), go_on, handler, &mut Vec::new())
+        self.drive(
+            Limit::Before(time),
+            Some(&mut go_on),
+            handler,
+            &mut Vec::new(),
+        )
     }
 
     /// Runs the next batch. [`Outcome::Empty`] means there was none.
@@ -198,14 +203,14 @@ impl<E: Send, T: Time> Executor<E, T> {
         results: &mut Vec<R>,
         handler: impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R + Sync,
     ) -> Result<Outcome, Error<T>> {
-        self.drive(Limit::OneBatch, || true, handler, results)
+        self.drive(Limit::OneBatch, None, handler, results)
     }
 
     #[inline]
     fn drive<R: Send>(
         &mut self,
         limit: Limit<T>,
-        go_on: impl FnMut() -> bool,
+        go_on: Option<&mut dyn FnMut() -> bool>,
         handler: impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R + Sync,
         results: &mut Vec<R>,
     ) -> Result<Outcome, Error<T>> {

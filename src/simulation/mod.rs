@@ -115,7 +115,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             team: Team::default(),
             shared: CachePadded::new(shared),
             workers: vec![Worker::default()],
-            post: Post::new(0),
+            post: Post::new(1),
             in_transit: false,
             next: None,
             has_events: false,
@@ -203,19 +203,26 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     /// Removes an entity and returns it. Its pending events become [undelivered](Entity::undelivered).
     pub fn despawn(&mut self, id: EntityId) -> Option<M> {
-        self.workers[self.shared.layout.owner(id)].roster.remove(id)
+        self.workers
+            .get_mut(self.shared.layout.owner(id))?
+            .roster
+            .remove(id)
     }
 
     /// The entity with this id, if it is alive. Indexing does the same, and panics if it is not.
     #[inline]
     pub fn entity(&self, id: EntityId) -> Option<&M> {
-        self.workers[self.shared.layout.owner(id)].roster.get(id)
+        self.workers
+            .get(self.shared.layout.owner(id))?
+            .roster
+            .get(id)
     }
 
     /// As [`entity`](Self::entity), to change it.
     #[inline]
     pub fn entity_mut(&mut self, id: EntityId) -> Option<&mut M> {
-        self.workers[self.shared.layout.owner(id)]
+        self.workers
+            .get_mut(self.shared.layout.owner(id))?
             .roster
             .get_mut(id)
     }
@@ -293,7 +300,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             .iter()
             .map(|worker| &worker.pending)
             .chain(self.serial.as_deref());
-        let in_letters: usize = self.post.sent().map(LetterOf::<M, W>::len).sum();
+        let in_letters: usize = self.post.letters().map(LetterOf::<M, W>::len).sum();
         in_letters.saturating_add_signed(queues.map(Pending::len).sum())
     }
 

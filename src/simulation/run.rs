@@ -2,7 +2,7 @@
 
 use super::pending::{Body, Due, Item};
 use super::placement::Sample;
-use super::worker::{LetterOf, Report, Request, Shift, Worker, rank};
+use super::worker::{LetterOf, Report, Request, Shift, Sprint, Worker, rank};
 use crate::engine::{
     Backend, Core, Desk, Limit, Moment, Ranked, Stopwatch, Window, catch, drive, next_moment,
 };
@@ -16,7 +16,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ///
     /// The first failure in event order. [`Error`] says what has run, and how to go on.
     pub fn run(&mut self) -> Result<Outcome, Error<W::Time>> {
-        drive(self, Limit::Empty, || true)
+        drive(self, Limit::Empty, None)
     }
 
     /// Runs every event before `time`, which then becomes the current time.
@@ -25,7 +25,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ///
     /// As [`run`](Self::run).
     pub fn run_until(&mut self, time: W::Time) -> Result<Outcome, Error<W::Time>> {
-        self.run_while(time, || true)
+        drive(self, Limit::Before(time), None)
     }
 
     /// As [`run_until`](Self::run_until), but pauses if `go_on` returns `false`. That is asked between
@@ -37,9 +37,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     pub fn run_while(
         &mut self,
         time: W::Time,
-        go_on: impl FnMut() -> bool,
+        mut go_on: impl FnMut() -> bool,
     ) -> Result<Outcome, Error<W::Time>> {
-        drive(self, Limit::Before(time), go_on)
+        drive(self, Limit::Before(time), Some(&mut go_on))
     }
 
     /// Runs the next batch, and the serial events that follow it. [`Outcome::Empty`] means there was none.
@@ -48,7 +48,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ///
     /// As [`run`](Self::run).
     pub fn step(&mut self) -> Result<Outcome, Error<W::Time>> {
-        drive(self, Limit::OneBatch, || true)
+        drive(self, Limit::OneBatch, None)
     }
 
     /// The time of the batch that would run next.
@@ -115,9 +115,9 @@ impl<M: Entity<W>, W: World> Backend for Simulation<M, W> {
     }
 
     #[inline(always)]
-    fn run(&mut self, window: Window) {
+    fn run(&mut self, window: Window, onward: Option<Moment>) {
         let stopwatch = self.sampler.start(0);
-        let report = self.run_workers(window, stopwatch);
+        let report = self.run_workers(window, onward, stopwatch);
         self.next = Some(report.next);
         self.core.open = self.core.open.max(report.open);
         self.core
@@ -139,14 +139,27 @@ impl<M: Entity<W>, W: World> Backend for Simulation<M, W> {
 
 impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[inline(always)]
-    fn run_workers(&mut self, window: Window, stopwatch: Stopwatch) -> Report {
+    fn run_workers(
+        &mut self,
+        window: Window,
+        onward: Option<Moment>,
+        stopwatch: Stopwatch,
+    ) -> Report {
         let shift = Shift {
             window,
             lookahead: self.core.lookahead,
             round_limit: self.core.round_limit,
         };
         match &mut self.workers[..] {
-            [alone] => alone.run(0, &shift, &self.shared, &mut []),
+            [alone] => {
+                let (stats, sampler) = (&mut self.core.stats, &mut self.sampler);
+                let sprint = onward.filter(|_| !stopwatch.is_on()).map(|last| Sprint {
+                    last,
+                    stats,
+                    sampler,
+                });
+                alone.run(&shift, sprint, &self.shared, self.post.only_desk())
+            }
             _ => self.run_together(shift, stopwatch.is_on()),
         }
     }
@@ -156,8 +169,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         let shared = &*self.shared;
         let work = move |worker: &mut Worker<M, W>, mut desk: Desk<'_, LetterOf<M, W>>| {
             let stopwatch = Stopwatch::start(timed);
-            worker.pending.receive(desk.incoming());
-            let report = worker.run(desk.seat(), &shift, shared, desk.into_outgoing());
+            worker.pending.receive(&mut desk);
+            let report = worker.run(&shift, None, shared, desk);
             Report {
                 busy: stopwatch.nanos().unwrap_or(0.0) as f32,
                 ..report
@@ -196,7 +209,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     pub(super) fn settle(&mut self) {
         if std::mem::take(&mut self.in_transit) {
             let receive = |worker: &mut Worker<M, W>, mut desk: Desk<'_, LetterOf<M, W>>| {
-                worker.pending.receive(desk.incoming());
+                worker.pending.receive(&mut desk);
                 Report::IDLE
             };
             self.team
@@ -222,14 +235,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         if !batch.is_empty() {
             #[cfg(feature = "tracing")]
             let _span = tracing::trace_span!("serial", time = ?self.now()).entered();
-            let mut faults = Vec::new();
-            let serial = self.pending_for(EntityId::SERIAL);
-            serial.apply_cancels(&batch, |_, action| {
-                faults.extend(catch(|| drop(action)).err())
-            });
-            faults
-                .into_iter()
-                .for_each(|fault| self.fail_serial(moment, fault));
+            for (_, fault) in self.pending_for(EntityId::SERIAL).apply_cancels(&batch) {
+                self.fail_serial(moment, fault);
+            }
             batch
                 .drain(..)
                 .for_each(|entry| self.run_serial(moment, entry.value));
@@ -276,7 +284,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             Body::Special(special) => {
                 match self.pending_for(EntityId::SERIAL).open(special, moment) {
                     Due::Event(event) => event,
-                    Due::Occurrence(special, next) => {
+                    Due::Occurrence(next) => {
                         let next = next.map_err(|fault| self.fail_serial(moment, fault)).ok();
                         let serial = self.pending_for(EntityId::SERIAL);
                         if let Some(due) = next {

@@ -121,10 +121,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             self.settle();
             self.next = None;
         }
-        let pending = self.pending_for(key.entity());
-        let action = pending.table.cancel(key);
-        pending.sweep_if_due();
-        action
+        self.pending_for(key.entity()).cancel(key)
     }
 
     #[inline]

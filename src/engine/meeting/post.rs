@@ -1,8 +1,9 @@
 //! The hand-over: one letter from each worker to each, with no lock and no atomic of its own.
 //!
-//! The letters form two square matrices that change roles at each call of the crew. In a call, seat
-//! `i` writes row `i` of one and reads column `i` of the other, which the previous call wrote. No
-//! letter has two users in a call, and the crew orders each call after the one before.
+//! The letters form a square matrix. In one call of the crew each seat holds its row, and in the
+//! next its column. So each pair of seats swaps two letters at every call: a seat reads what its peer
+//! wrote, and writes the answer over it, while those cache lines are on its core. No letter has two
+//! holders in a call, and the crew orders each call after the one before.
 
 #![allow(unsafe_code)]
 
@@ -12,35 +13,43 @@ use crossbeam_utils::CachePadded;
 
 /// The letters of a fixed number of seats.
 pub(crate) struct Post<L> {
-    sides: [Box<[CachePadded<L>]>; 2],
+    letters: Box<[CachePadded<L>]>,
     seats: usize,
+    by_column: bool,
 }
 
 impl<L: Default> Post<L> {
     pub(crate) fn new(seats: usize) -> Self {
-        let side = || (0..seats * seats).map(|_| CachePadded::default()).collect();
+        let letters = (0..seats * seats).map(|_| CachePadded::default()).collect();
         Self {
-            sides: [side(), side()],
+            letters,
             seats,
+            by_column: false,
         }
     }
 }
 
 impl<L> Post<L> {
-    /// What the last call sent.
-    pub(crate) fn sent(&self) -> impl Iterator<Item = &L> {
-        self.sides[0].iter().map(|letter| &**letter)
+    pub(crate) fn letters(&self) -> impl Iterator<Item = &L> {
+        self.letters.iter().map(|letter| &**letter)
+    }
+
+    /// The desk of the only seat, which has nobody to meet.
+    #[inline]
+    pub(crate) fn only_desk(&mut self) -> Desk<'_, L> {
+        // SAFETY: seat 0 is below 1, and the desk keeps the post borrowed, so there is no other.
+        unsafe { self.open(1).desk(0) }
     }
 
     /// Starts a call of `seats` seats. A post of no seats suits any call, and carries nothing.
+    #[inline]
     pub(super) fn open(&mut self, seats: usize) -> Desks<'_, L> {
         assert!(self.seats == 0 || self.seats == seats);
-        self.sides.swap(0, 1);
-        let [outgoing, incoming] = self.sides.each_mut().map(|side| side.as_mut_ptr());
+        self.by_column = !self.by_column;
         Desks {
-            outgoing,
-            incoming,
-            seats: self.seats,
+            letters: self.letters.as_mut_ptr(),
+            seats: self.seats as u32,
+            by_column: self.by_column,
             post: PhantomData,
         }
     }
@@ -48,64 +57,76 @@ impl<L> Post<L> {
 
 /// The whole post, for the length of one call.
 pub(super) struct Desks<'a, L> {
-    outgoing: *mut CachePadded<L>,
-    incoming: *mut CachePadded<L>,
-    seats: usize,
+    letters: *mut CachePadded<L>,
+    seats: u32,
+    by_column: bool,
     post: PhantomData<&'a mut Post<L>>,
 }
 
 // SAFETY: each letter is reached by one thread at a time, so this only ever sends an `L`.
 unsafe impl<L: Send> Sync for Desks<'_, L> {}
 
-impl<L> Desks<'_, L> {
+impl<'a, L> Desks<'a, L> {
     /// # Safety
     ///
     /// `seat` is below the count that `open` was given, and no other desk exists for it.
-    pub(super) unsafe fn desk(&self, seat: usize) -> Desk<'_, L> {
+    #[inline]
+    pub(super) unsafe fn desk(&self, seat: usize) -> Desk<'a, L> {
+        let peers = self.seats as usize;
+        let (start, stride) = if self.by_column {
+            (seat, peers)
+        } else {
+            (seat * peers, 1)
+        };
         Desk {
-            desks: self,
+            first: self.letters.wrapping_add(start),
+            stride,
+            peers,
             seat,
-            exclusive: PhantomData,
+            letters: PhantomData,
         }
     }
 }
 
-/// One seat's share of the post.
+/// One seat's letters: at first those from each peer, itself included, and then those to each.
 pub(crate) struct Desk<'a, L> {
-    desks: &'a Desks<'a, L>,
+    first: *mut CachePadded<L>,
+    stride: usize,
+    peers: usize,
     seat: usize,
-    /// Keeps the desk invariant in `L`, as the letters are written through it.
-    exclusive: PhantomData<&'a mut L>,
+    letters: PhantomData<&'a mut [L]>,
 }
 
-impl<'a, L> Desk<'a, L> {
+impl<L> Desk<'_, L> {
+    #[inline]
     pub(crate) fn seat(&self) -> usize {
         self.seat
     }
 
-    /// The letters to this seat from the previous call, by sender. The reader should empty them.
-    pub(crate) fn incoming(&mut self) -> impl Iterator<Item = &mut L> {
-        let Desks {
-            incoming, seats, ..
-        } = *self.desks;
-        let seat = self.seat;
-        // SAFETY: the index is within the matrix, the column belongs to this desk, each letter is
-        // yielded once, and they all borrow the desk.
-        (0..seats).map(move |sender| unsafe { &mut **incoming.add(sender * seats + seat) })
+    #[inline]
+    pub(crate) fn is_alone(&self) -> bool {
+        self.peers == 1
     }
 
-    /// The letters from this seat, by receiver.
-    pub(crate) fn into_outgoing(mut self) -> &'a mut [CachePadded<L>] {
-        let Desks {
-            outgoing, seats, ..
-        } = *self.desks;
-        let seat = self.seat;
-        // SAFETY: the row is within the matrix (or empty), and belongs to this desk, which ends here.
-        let row = unsafe { std::slice::from_raw_parts_mut(outgoing.add(seat * seats), seats) };
-        // A seat's letter to itself is the largest. It was just read, so reuse it while it is in cache.
-        if let Some(own) = self.incoming().nth(seat) {
-            std::mem::swap(own, &mut row[seat]);
-        }
-        row
+    #[inline(always)]
+    pub(crate) fn letter(&mut self, peer: usize) -> &mut L {
+        assert!(peer < self.peers);
+        // SAFETY: the letter is within this desk's row or column, and borrows the desk.
+        unsafe { &mut *self.first.add(peer * self.stride) }
+    }
+
+    /// The letters by peer.
+    #[inline]
+    pub(crate) fn letters(
+        &mut self,
+    ) -> impl DoubleEndedIterator<Item = &mut L> + ExactSizeIterator {
+        let Self {
+            first,
+            stride,
+            peers,
+            ..
+        } = *self;
+        // SAFETY: as in `letter`, and each is yielded once.
+        (0..peers).map(move |peer| unsafe { &mut **first.add(peer * stride) })
     }
 }

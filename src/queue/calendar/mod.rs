@@ -117,6 +117,15 @@ impl<V> Calendar<V> {
         self.filled_front().pop()
     }
 
+    /// Pops the first entry if it is `wanted`, and one look shows that no other has its time.
+    #[inline(always)]
+    pub fn pop_lone_if(&mut self, wanted: impl FnOnce(&Entry<V>) -> bool) -> Option<Entry<V>> {
+        match &self.front[..] {
+            [.., second, first] if second.time != first.time && wanted(first) => self.front.pop(),
+            _ => None,
+        }
+    }
+
     /// The front, which is empty only if the calendar is.
     #[inline]
     fn filled_front(&mut self) -> &mut Vec<Entry<V>> {

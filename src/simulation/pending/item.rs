@@ -39,6 +39,15 @@ pub(crate) enum Body<E> {
 impl<E> Body<E> {
     /// Left behind in a batch when its body is taken. In a letter, it stands for the next enclosure.
     pub(crate) const ELSEWHERE: Self = Self::Special(u32::MAX);
+
+    /// The receiver's index, in a queue that has no specials.
+    #[inline(always)]
+    pub(crate) fn plain_index(&self) -> u64 {
+        match self {
+            Self::Plain(address, _) => address.entity().index(),
+            Self::Special(_) => 0,
+        }
+    }
 }
 
 /// Anything that can be scheduled, complete in itself.

@@ -13,14 +13,19 @@ use smallvec::SmallVec;
 
 use super::{Address, Body, Item, Pending, Special};
 use crate::Time;
-use crate::engine::Moment;
+use crate::engine::{Desk, Moment};
+use crate::prefetch::prefetch_to_write;
 use crate::queue::calendar::Entry;
 
+/// The fields that every letter uses come first, to share a cache line.
+#[repr(C)]
 pub(crate) struct Letter<E, T: Time> {
     entries: Vec<Entry<Body<E>>>,
+    /// The batch that sent all the entries, or `NEVER` if each has a stamp.
+    batch: Moment,
     /// Whether any entry is special or has a phase. If none has, they are enqueued in bulk.
     mixed: bool,
-    /// For each entry, the batch that sent it. Empty if the window has only one.
+    /// For each entry, the batch that sent it.
     stamps: Vec<Moment>,
     /// For each special entry, its phase, and the special itself if it is changing workers.
     enclosures: VecDeque<(u8, Option<Special<E, T>>)>,
@@ -30,6 +35,7 @@ impl<E, T: Time> Default for Letter<E, T> {
     fn default() -> Self {
         Self {
             entries: Vec::new(),
+            batch: Moment::NEVER,
             mixed: false,
             stamps: Vec::new(),
             enclosures: VecDeque::new(),
@@ -81,6 +87,39 @@ impl<E, T: Time> Letter<E, T> {
         self.stamps.push(batch);
     }
 
+    /// Notes the batch that sent the entries so far, before any others follow.
+    pub(crate) fn stamp_each(&mut self, batch: Moment) {
+        self.stamps.resize(self.entries.len(), batch);
+    }
+
+    /// Ends the letter. Unless its entries have stamps, `batch` sent them all.
+    #[inline]
+    pub(crate) fn stamp_whole(&mut self, batch: Moment) {
+        self.batch = if self.stamps.is_empty() {
+            batch
+        } else {
+            Moment::NEVER
+        };
+    }
+
+    fn reader(&mut self) -> (Reader<'_, E, T>, &mut Vec<Moment>) {
+        let Self {
+            entries,
+            mixed,
+            stamps,
+            enclosures,
+            ..
+        } = self;
+        (
+            Reader {
+                entries: entries.drain(..),
+                mixed: std::mem::take(mixed),
+                enclosures,
+            },
+            stamps,
+        )
+    }
+
     /// The least moment in the letter, but for events that its `sender` has since cancelled.
     pub(crate) fn earliest(&self, sender: &Pending<E, T>) -> Moment {
         if !self.mixed {
@@ -102,37 +141,60 @@ impl<E, T: Time> Letter<E, T> {
     }
 }
 
+/// Starts to move a short list to this core, to be read and then overwritten, with a margin for a
+/// longer answer. Left to itself, the processor would wait for each cache line in turn.
+#[inline]
+fn claim<V>(list: &Vec<V>) {
+    const MOST_BYTES: usize = 4096;
+    let bytes = (list.len() * 5 / 4 + 2).min(list.capacity()) * size_of::<V>();
+    for offset in (0..bytes.min(MOST_BYTES)).step_by(64) {
+        prefetch_to_write(list.as_ptr().wrapping_byte_add(offset));
+    }
+}
+
 const ENCLOSED: &str = "each special entry has an enclosure";
 
 impl<E, T: Time> Pending<E, T> {
-    /// Empties one window's letters, given by sender, into the queue.
-    #[inline]
-    pub(crate) fn receive<'a>(&mut self, letters: impl Iterator<Item = &'a mut Letter<E, T>>)
-    where
-        E: 'a,
-    {
-        let mut stamped = SmallVec::<[_; 8]>::new();
+    /// Empties one window's letters into the queue.
+    #[inline(never)]
+    pub(crate) fn receive(&mut self, desk: &mut Desk<'_, Letter<E, T>>) {
+        let seat = desk.seat();
+        let (mut batch, mut in_order) = (Moment::new(0, 0), true);
         // An empty letter is only read, so it stays in both workers' caches.
-        for letter in letters.filter(|letter| !letter.entries.is_empty()) {
-            let Letter {
-                entries,
-                mixed,
-                stamps,
-                enclosures,
-            } = letter;
-            let mut reader = Reader {
-                entries: entries.drain(..),
-                mixed: std::mem::take(mixed),
-                enclosures,
-            };
-            if stamps.is_empty() {
-                self.read(&mut reader, usize::MAX);
-            } else {
-                stamped.push((reader, stamps));
+        for (sender, letter) in desk
+            .letters()
+            .enumerate()
+            .filter(|(_, letter)| letter.len() > 0)
+        {
+            in_order &= batch <= letter.batch && letter.batch != Moment::NEVER;
+            batch = letter.batch;
+            if sender != seat {
+                claim(&letter.entries);
+                if batch == Moment::NEVER {
+                    claim(&letter.stamps);
+                }
             }
         }
-        if !stamped.is_empty() {
-            self.merge(&mut stamped);
+        if in_order {
+            return desk.letters().for_each(|letter| self.receive_one(letter));
+        }
+        let letters = desk
+            .letters()
+            .filter(|letter| letter.len() > 0)
+            .map(|letter| {
+                letter.stamp_each(letter.batch);
+                letter.reader()
+            });
+        self.merge(&mut letters.collect::<SmallVec<[_; 8]>>());
+    }
+
+    /// Empties a letter that needs no merging into the queue.
+    #[inline(always)]
+    pub(crate) fn receive_one(&mut self, letter: &mut Letter<E, T>) {
+        if letter.mixed {
+            self.read(&mut letter.reader().0, usize::MAX);
+        } else if letter.len() > 0 {
+            self.agenda.phase_mut(0).extend(letter.entries.drain(..));
         }
     }
 

@@ -10,7 +10,7 @@ pub(crate) use item::{Action, Address, Body, Item, Special};
 pub(crate) use letter::Letter;
 use table::Table;
 
-use crate::engine::{Agenda, Fault, Moment};
+use crate::engine::{Agenda, Fault, Moment, catch};
 use crate::queue::calendar::Entry;
 use crate::{EntityId, EventKey, Time};
 
@@ -32,8 +32,8 @@ pub(crate) struct Pending<E, T: Time> {
 /// What an entry turns out to be when its turn comes.
 pub(crate) enum Due<E, T: Time> {
     Event(E),
-    /// An occurrence of the series that stays in this slot, and when the next is due.
-    Occurrence(u32, Result<Moment, Fault<T>>),
+    /// An occurrence of a series, which stays in its slot, and when the next is due.
+    Occurrence(Result<Moment, Fault<T>>),
     Despawn,
     Nothing,
 }
@@ -99,7 +99,6 @@ impl<E, T: Time> Pending<E, T> {
     }
 
     fn shed_cancelled(&mut self) {
-        self.sweep_if_due();
         for (_, calendar) in self.agenda.calendars_mut() {
             while calendar
                 .first()
@@ -107,15 +106,6 @@ impl<E, T: Time> Pending<E, T> {
             {
                 calendar.pop();
             }
-        }
-    }
-
-    /// Each sweep removes half of what it looks at, so it costs O(1) for each cancel.
-    #[inline]
-    pub(crate) fn sweep_if_due(&mut self) {
-        self.unswept = self.unswept.min(self.table.cancelled());
-        if self.table.cancelled() - self.unswept > self.agenda.len() / 2 + SWEEP_SLACK {
-            self.sweep();
         }
     }
 
@@ -144,21 +134,65 @@ impl<E, T: Time> Pending<E, T> {
         }));
     }
 
-    /// Carries out the cancels in a batch that is about to run. Their events go to `discard`.
-    pub(crate) fn apply_cancels(
-        &mut self,
-        batch: &[Entry<Body<E>>],
-        mut discard: impl FnMut(EventKey, Action<E, T>),
-    ) {
+    /// Pops the first entry of the main calendar if it is an event, and is alone at its time, and
+    /// that is between `now` and `fence`.
+    #[inline(always)]
+    pub(crate) fn pop_lone(&mut self, now: u64, fence: u64) -> Option<Entry<Body<E>>> {
+        self.agenda.phase_mut(0).pop_lone_if(|entry| {
+            entry.time < fence
+                && entry.time > now
+                && match entry.value {
+                    Body::Plain(..) => true,
+                    Body::Special(slot) => self.table.action(slot).is_some_and(Action::is_event),
+                }
+        })
+    }
+
+    /// The least time of a later phase or an outside event.
+    #[inline]
+    pub(crate) fn first_outside_main(&self) -> u64 {
+        let arrival = self
+            .arrivals
+            .front()
+            .map_or(Moment::NEVER, |&(due, ..)| due);
+        self.agenda.next_phased().min(arrival).ordinal()
+    }
+
+    /// A hint at what will run `n` events from now.
+    #[inline(always)]
+    pub(crate) fn upcoming(&mut self, n: usize) -> Option<&Body<E>> {
+        self.agenda.phase_mut(0).upcoming(n)
+    }
+
+    #[inline]
+    pub(crate) fn cancel(&mut self, key: EventKey) -> Option<Action<E, T>> {
+        let action = self.table.cancel(key);
+        // Each sweep removes half of what it looks at, so it costs O(1) for each cancel.
+        self.unswept = self.unswept.min(self.table.cancelled());
+        if self.table.cancelled() - self.unswept > self.agenda.len() / 2 + SWEEP_SLACK {
+            self.sweep();
+        }
+        action
+    }
+
+    /// Carries out the cancels in a batch that is about to run, and returns any panics from dropping
+    /// their events.
+    pub(crate) fn apply_cancels(&mut self, batch: &[Entry<Body<E>>]) -> Vec<(EntityId, Fault<T>)> {
+        let mut faults = Vec::new();
         for entry in batch {
             if let Body::Special(slot) = entry.value
                 && let Some(Action::Cancel) = self.table.action(slot)
-                && let key = self.table.key(slot)
-                && let Some(action) = self.table.cancel(key)
             {
-                discard(key, action);
+                let key = self.table.key(slot);
+                let action = self.cancel(key);
+                faults.extend(
+                    catch(|| drop(action))
+                        .err()
+                        .map(|fault| (key.entity(), fault)),
+                );
             }
         }
+        faults
     }
 
     /// Opens the special in `slot`, whose turn has come in the batch `moment`.
@@ -167,10 +201,12 @@ impl<E, T: Time> Pending<E, T> {
         let first = self.table.key(slot).ordinal();
         if let Some(Action::Repeat(series)) = self.table.action_mut(slot) {
             series.count += 1;
-            return Due::Occurrence(
-                slot,
-                item::occurrence::<T>(first, series.period, series.count, moment),
-            );
+            return Due::Occurrence(item::occurrence::<T>(
+                first,
+                series.period,
+                series.count,
+                moment,
+            ));
         }
         match self.table.remove(slot).map(|special| special.action) {
             Some(Action::Once(event)) => Due::Event(event),

@@ -103,9 +103,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                 EntityId::index,
             )
         });
-        let layout = Layout {
-            starts: starts.collect(),
-        };
+        let layout = Layout::new(starts.collect());
         if layout != self.shared.layout {
             self.migrate(layout);
         }
@@ -119,10 +117,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         let (old, spawned) = (&self.shared.layout, self.shared.spawned);
         let mut post = Post::<Parcel<M, W>>::new(seats);
 
-        let pack = |worker: &mut Worker<M, W>, desk: Desk<'_, Parcel<M, W>>| {
+        let pack = |worker: &mut Worker<M, W>, mut desk: Desk<'_, Parcel<M, W>>| {
             let seat = desk.seat();
-            let parcels = desk.into_outgoing();
-            for (receiver, parcel) in parcels.iter_mut().enumerate().rev() {
+            for (receiver, parcel) in desk.letters().enumerate().rev() {
                 parcel.entities = worker
                     .roster
                     .split_off(EntityId::new(layout.range(receiver, spawned).start));
@@ -132,7 +129,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                 worker.pending.extract(
                     |id| !keeps.contains(&id.index()),
                     |due, item| {
-                        parcels[layout.owner(item.entity())]
+                        desk.letter(layout.owner(item.entity()))
                             .events
                             .enclose(due, item)
                     },
@@ -145,13 +142,13 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
         // All of an entity's events come in one letter, so they stay FIFO.
         let unpack = |worker: &mut Worker<M, W>, mut desk: Desk<'_, Parcel<M, W>>| {
-            for parcel in desk.incoming() {
+            for parcel in desk.letters() {
                 let Parcel {
                     entities,
                     mut events,
                 } = std::mem::take(parcel);
                 worker.roster.append(entities);
-                worker.pending.receive([&mut events].into_iter());
+                worker.pending.receive_one(&mut events);
             }
             Report::IDLE
         };
@@ -160,11 +157,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
         self.gather_records();
         self.workers.truncate(layout.workers());
-        self.post = Post::new(if layout.workers() > 1 {
-            layout.workers()
-        } else {
-            0
-        });
+        self.post = Post::new(layout.workers());
         self.shared.layout = layout;
         self.core.stats.rebalances += u64::from(self.core.stats.windows > 0);
     }

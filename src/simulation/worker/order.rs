@@ -7,8 +7,9 @@ use crate::engine::{Moment, mix};
 
 /// Up to here, comparing beats counting.
 const SHORT: usize = 24;
-/// The most bits that one pass counts by. Its counters then fit in the second-level cache.
-const MOST_BITS: u32 = 16;
+/// The most bits that one pass counts by. Most events are an entity's own, and come in runs that
+/// are sorted already, so a wide pass misses the cache less than it would seem to.
+const MOST_BITS: u32 = 20;
 
 /// Scratch space, kept between batches.
 #[derive(Default)]
@@ -37,44 +38,79 @@ impl Sorter {
             counts,
         } = self;
         let len = u32::try_from(items.len()).expect("a worker's batch has under 2^32 events");
-        order.clear();
-        order.extend(0..len);
-        if items.is_sorted_by_key(&key) {
-            return order;
-        } else if items.len() <= SHORT {
-            order
-                .sort_unstable_by_key(|&index| key(&items[index as usize]) << 8 | u64::from(index));
+        let sorted = items.is_sorted_by_key(&key);
+        if sorted || items.len() <= SHORT {
+            order.clear();
+            order.extend(0..len);
+            if !sorted {
+                order.sort_unstable_by_key(|&index| {
+                    key(&items[index as usize]) << 8 | u64::from(index)
+                });
+            }
             return order;
         }
 
-        // A least-significant-digit radix sort, with about as many counters as items.
+        // A least-significant-digit radix sort, with not many more counters than items.
         let bits = u64::BITS - (span - 1).leading_zeros();
         let passes = bits.div_ceil((len.ilog2() + 4).min(MOST_BITS));
         let digit_bits = bits.div_ceil(passes);
-        spare.resize(items.len(), 0);
-        for shift in (0..bits).step_by(digit_bits as usize) {
-            let digit = |item: &V| (key(item) >> shift) as usize & ((1 << digit_bits) - 1);
-            counts.clear();
-            counts.resize(
-                ((span - 1) >> shift).min((1 << digit_bits) - 1) as usize + 1,
-                0,
+        order.resize(items.len(), 0);
+        if passes == 1 {
+            distribute(
+                (0..).zip(items),
+                span as usize,
+                |item| key(item) as usize,
+                counts,
+                order,
             );
-            for item in items {
-                counts[digit(item)] += 1;
-            }
-            let mut total = 0;
-            for count in counts.iter_mut() {
-                total += std::mem::replace(count, total);
-            }
-            for &index in order.iter() {
-                let place = &mut counts[digit(&items[index as usize])];
-                spare[*place as usize] = index;
-                *place += 1;
-            }
+            return order;
+        }
+        spare.resize(items.len(), 0);
+        let mask = (1 << digit_bits) - 1;
+        distribute(
+            (0..).zip(items),
+            mask + 1,
+            |item| key(item) as usize & mask,
+            counts,
+            order,
+        );
+        for shift in (1..passes).map(|pass| pass * digit_bits) {
             std::mem::swap(order, spare);
+            let so_far = spare.iter().map(|&index| (index, &items[index as usize]));
+            distribute(
+                so_far,
+                mask + 1,
+                |item| (key(item) >> shift) as usize & mask,
+                counts,
+                order,
+            );
         }
         order
     }
+}
+
+/// One stable counting pass, which writes the indices of `items` to `order`.
+#[inline(always)]
+fn distribute<'a, V: 'a>(
+    items: impl Iterator<Item = (u32, &'a V)> + Clone,
+    digits: usize,
+    digit: impl Fn(&V) -> usize,
+    counts: &mut Vec<u32>,
+    order: &mut [u32],
+) {
+    counts.clear();
+    counts.resize(digits, 0);
+    let counts = &mut counts[..];
+    items.clone().for_each(|(_, item)| counts[digit(item)] += 1);
+    let mut total = 0;
+    for count in counts.iter_mut() {
+        total += std::mem::replace(count, total);
+    }
+    items.for_each(|(index, item)| {
+        let place = &mut counts[digit(item)];
+        order[*place as usize] = index;
+        *place += 1;
+    });
 }
 
 /// Reorders each entity's events in a batch, in a way that does not depend on who else is in it.

@@ -38,13 +38,24 @@ impl Ids {
     /// The slot of `id`, if it has one. Otherwise a value past the last slot.
     #[inline(always)]
     pub(super) fn slot(&self, id: EntityId) -> usize {
-        match id.index().checked_sub(self.last.id) {
-            Some(offset) => usize::try_from(offset)
-                .map_or(usize::MAX, |offset| self.last.slot.saturating_add(offset)),
-            None => self.search(id.index()).unwrap_or(usize::MAX),
+        if id.index() >= self.last.id {
+            self.guess(id)
+        } else {
+            self.search(id.index()).unwrap_or(usize::MAX)
         }
     }
 
+    /// As `slot` for the ids after the last gap, and anything for the rest.
+    #[inline(always)]
+    pub(super) fn guess(&self, id: EntityId) -> usize {
+        // Slots never outrun ids, so for those ids this does not wrap.
+        let slot = id
+            .index()
+            .wrapping_sub(self.last.id - self.last.slot as u64);
+        slot.try_into().unwrap_or(usize::MAX)
+    }
+
+    #[inline(never)]
     fn search(&self, id: u64) -> Result<usize, usize> {
         let next = self.earlier.partition_point(|run| run.id <= id);
         let end = self.earlier.get(next).unwrap_or(&self.last).slot;
