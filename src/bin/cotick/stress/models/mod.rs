@@ -1,0 +1,210 @@
+//! Random models, a serial oracle, and the comparison of the engine with it.
+//!
+//! A model is written once, against the traits of [`api`], which both the engine and the oracle have.
+
+/// An enum with the list of its values.
+macro_rules! listed {
+    ($(#[$doc:meta])* pub enum $name:ident { $($(#[$value_doc:meta])* $value:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($(#[$value_doc])* $value,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$value,)*];
+        }
+    };
+}
+
+mod api;
+pub mod dice;
+mod engine;
+mod entity;
+mod jobs;
+mod model;
+mod oracle;
+mod owner;
+mod setup;
+
+use std::fmt::Debug;
+
+use cotick::{Executor, FloatTime, Simulation, Stats};
+
+pub use model::{Feature, Model};
+pub use oracle::{Coverage, Seen};
+pub use setup::{Setup, Trouble};
+
+use api::{Clock, Note};
+use dice::digest;
+use engine::{RealExecutor, Stage};
+use entity::Globe;
+use oracle::{PlainExecutor, PlainSimulation};
+
+/// What a comparison went through.
+#[derive(Default)]
+pub struct Checked {
+    /// Events that the engine handled.
+    pub events: u64,
+    pub parallel_windows: u64,
+    pub rebalances: u64,
+    pub coverage: Coverage,
+}
+
+/// The first difference between the engine and the oracle.
+#[derive(Debug)]
+pub struct Mismatch {
+    pub model: Model,
+    pub setup: Setup,
+    pub difference: String,
+}
+
+/// Runs `model` on the oracle, and then on the engine under each of `setups`.
+pub fn check(model: Model, setups: &[Setup]) -> Result<Checked, Mismatch> {
+    if model.has(Feature::FloatTime) {
+        check_in::<FloatTime>(model, setups)
+    } else {
+        check_in::<u64>(model, setups)
+    }
+}
+
+fn check_in<T: Clock>(model: Model, setups: &[Setup]) -> Result<Checked, Mismatch> {
+    let lookahead = (model.reach() > 0).then(|| T::ticks(model.reach()));
+    let mut checked = Checked::default();
+    let expected;
+    if model.has(Feature::Executor) {
+        let mut oracle = PlainExecutor::new(model);
+        expected = jobs::play(model, &mut oracle, model.seed);
+        checked.coverage = oracle.line.seen;
+    } else {
+        let mut oracle = PlainSimulation::new(model, lookahead);
+        expected = owner::play(&mut oracle, model.seed);
+        checked.coverage = oracle.line.seen;
+    }
+
+    let mut first_keys = None;
+    for &setup in setups {
+        let mut runs = vec![("", run::<T>(model, setup, lookahead, model.seed))];
+        if model.has(Feature::Portable) && !model.has(Feature::Executor) {
+            let pacing = digest((model.seed, setup.threads));
+            let other = run(model, setup, None, pacing);
+            runs.push(("with no lookahead and other pauses, ", other));
+        }
+        for (how, (notes, keys, stats)) in runs {
+            let keys_differ = *first_keys.get_or_insert(keys) != keys;
+            let difference = first_difference(&expected, &notes)
+                .or_else(|| keys_differ.then(|| "the keys differ from the first run's".into()));
+            if let Some(difference) = difference {
+                let difference = format!("{how}{difference}");
+                return Err(Mismatch {
+                    model,
+                    setup,
+                    difference,
+                });
+            }
+            checked.events += stats.events;
+            checked.parallel_windows += stats.parallel_windows;
+            checked.rebalances += stats.rebalances;
+        }
+    }
+    Ok(checked)
+}
+
+/// The engine's notes, a digest of the keys that it gave out, and its statistics.
+fn run<T: Clock>(
+    model: Model,
+    setup: Setup,
+    lookahead: Option<T::Delay>,
+    pacing: u64,
+) -> (Vec<Note<T>>, u64, Stats) {
+    let Setup {
+        threads,
+        placement,
+        trouble,
+    } = setup;
+    setup.with_pool(|pool| {
+        if model.has(Feature::Executor) {
+            let executor = Executor::default()
+                .placement(placement)
+                .round_limit(model.round_limit());
+            let executor = match pool {
+                Some(pool) => executor.pool(pool),
+                None => executor.threads(threads),
+            };
+            let mut real = RealExecutor {
+                executor,
+                model,
+                trouble,
+                total: 0.into(),
+            };
+            let notes = jobs::play(model, &mut real, pacing);
+            return (notes, 0, real.executor.stats().clone());
+        }
+        let globe = Globe::new(model);
+        let mut sim = Simulation::with_world(Stage { globe, trouble })
+            .placement(placement)
+            .seed(model.seed)
+            .round_limit(model.round_limit());
+        sim = match pool {
+            Some(pool) => sim.pool(pool),
+            None => sim.threads(threads),
+        };
+        if let Some(delay) = lookahead {
+            sim = sim.lookahead(delay);
+        }
+        let notes = owner::play::<T, engine::RealSimulation<T>>(&mut sim, pacing);
+        let keys = sim
+            .entities()
+            .fold(0, |keys, (_, node)| digest((keys, node.keys_seen)));
+        (notes, keys, sim.stats().clone())
+    })
+}
+
+/// Describes where two lists part, with the few items before.
+pub fn first_difference<V: Debug + PartialEq>(expected: &[V], actual: &[V]) -> Option<String> {
+    let longest = expected.len().max(actual.len());
+    let index = (0..longest).find(|&index| expected.get(index) != actual.get(index))?;
+    let (before, expected, actual) = (
+        &expected[index.saturating_sub(3)..index],
+        expected.get(index),
+        actual.get(index),
+    );
+    Some(format!(
+        "note {index} differs\n  oracle: {expected:?}\n  engine: {actual:?}\n  after: {before:?}"
+    ))
+}
+
+/// The smallest case that `check` can be got to fail on, by dropping one thing at a time.
+pub fn shrink(mut worst: Mismatch, check: impl Fn(Model, Setup) -> Option<Mismatch>) -> Mismatch {
+    loop {
+        let Mismatch { model, setup, .. } = worst;
+        let less = |value: u64| {
+            [1, value / 2, value - 1]
+                .into_iter()
+                .filter(|&less| less > 0)
+        };
+        let models = (less(model.width).map(|width| Model { width, ..model }))
+            .chain(less(model.stages).map(|stages| Model { stages, ..model }))
+            .chain(less(model.fuel).map(|fuel| Model { fuel, ..model }))
+            .chain(
+                Feature::ALL
+                    .iter()
+                    .map(|&feature| model.with(feature, false)),
+            );
+        let setups = less(setup.threads as u64)
+            .map(|threads| Setup {
+                threads: threads as usize,
+                ..setup
+            })
+            .chain([Setup {
+                trouble: Trouble::None,
+                ..setup
+            }]);
+        let smaller = (setups.map(|setup| (model, setup)))
+            .chain(models.map(|model| (model, setup)))
+            .filter(|&case| case != (model, setup))
+            .find_map(|(model, setup)| check(model, setup));
+        match smaller {
+            Some(smaller) => worst = smaller,
+            None => return worst,
+        }
+    }
+}

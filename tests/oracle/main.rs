@@ -1,0 +1,134 @@
+//! The engine against the serial oracle, on the random models of `cotick stress`.
+//!
+//! `COTICK_SEEDS=1000..2000` runs those seeds in place of the usual ones.
+
+#[path = "../../src/bin/cotick/stress/models/mod.rs"]
+mod models;
+
+use std::ops::Range;
+
+use cotick::Placement;
+use models::{Checked, Feature, Model, Seen, Setup, Trouble};
+
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(text) = std::env::var("COTICK_SEEDS") else {
+        return usual;
+    };
+    let (start, end) = text.split_once("..").expect("COTICK_SEEDS is START..END");
+    start.parse().unwrap()..end.parse().unwrap()
+}
+
+fn setups(seed: u64, trouble: Trouble) -> Vec<Setup> {
+    let (even, random) = (Placement::Even, Placement::Random(seed));
+    let (one, other) = if seed.is_multiple_of(2) {
+        (even, random)
+    } else {
+        (random, even)
+    };
+    let measured = (2 + seed as usize % 7, Placement::Measured);
+    [(1, one), (2, one), (3, other), (8, one), measured]
+        .map(|(threads, placement)| Setup {
+            threads,
+            placement,
+            trouble,
+        })
+        .into()
+}
+
+fn check_all(models: impl Iterator<Item = Model>, trouble: Trouble) -> Checked {
+    let mut total = Checked::default();
+    for model in models {
+        let checked = models::check(model, &setups(model.seed, trouble)).unwrap_or_else(|found| {
+            let least = models::shrink(found, |model, setup| models::check(model, &[setup]).err());
+            let features: Vec<_> = Feature::ALL
+                .iter()
+                .filter(|&&f| least.model.has(f))
+                .collect();
+            panic!(
+                "{:?}\n{features:?}\n{:?}\n{}",
+                least.model, least.setup, least.difference
+            )
+        });
+        total.events += checked.events;
+        total.parallel_windows += checked.parallel_windows;
+        total.rebalances += checked.rebalances;
+        total.coverage.0 |= checked.coverage.0;
+    }
+    assert!(total.events > 0 && total.parallel_windows > 0);
+    total
+}
+
+const WIDE: [Seen; 3] = [Seen::WideBatch, Seen::MostlyCancelled, Seen::MostlyDead];
+
+fn assert_reached(checked: &Checked, wanted: impl IntoIterator<Item = Seen>) {
+    let missing = wanted
+        .into_iter()
+        .filter(|&seen| !checked.coverage.has(seen));
+    assert_eq!(missing.collect::<Vec<_>>(), [], "no model reached these");
+}
+
+fn narrow(seeds: Range<u64>) -> impl Iterator<Item = Model> {
+    seeds.map(Model::random).filter(|model| model.width < 50)
+}
+
+#[test]
+fn simulations_match_the_oracle_and_reach_every_feature() {
+    let models = narrow(seeds(0..80)).map(|model| model.with(Feature::Executor, false));
+    let checked = check_all(models, Trouble::None);
+    let rest = Seen::ALL
+        .iter()
+        .copied()
+        .filter(|seen| !WIDE.contains(seen));
+    assert_reached(&checked, rest);
+    assert!(checked.rebalances > 0);
+}
+
+#[test]
+fn wide_simulations_match_the_oracle_through_sweeps_and_compactions() {
+    let models = seeds(0..4).map(|seed| {
+        let model = Model {
+            width: 2500,
+            fuel: 5,
+            stages: 2,
+            ..Model::random(seed)
+        };
+        model
+            .with(Feature::Executor, false)
+            .with(Feature::Portable, false)
+            .with(Feature::Periodic, false)
+            .with(Feature::Timeouts, seed % 4 < 2)
+            .with(Feature::Turnover, seed % 4 >= 2)
+    });
+    assert_reached(&check_all(models, Trouble::None), WIDE);
+}
+
+#[test]
+fn executors_match_the_oracle() {
+    let wide = seeds(0..2).map(|seed| Model {
+        width: 4000,
+        fuel: 3,
+        ..Model::random(seed)
+    });
+    let models = narrow(seeds(0..40)).chain(wide);
+    let checked = check_all(
+        models.map(|model| model.with(Feature::Executor, true)),
+        Trouble::None,
+    );
+    use Seen::*;
+    assert_reached(
+        &checked,
+        [WideBatch, LaterRound, LaterPhase, Outside, Late, Withdrawn],
+    );
+    assert_reached(&checked, [Stopped, Stepped, Paused, Reached, Empty]);
+    assert_reached(
+        &checked,
+        [Past, BadTime, RoundLimit, Panic, SeveralFailures],
+    );
+}
+
+#[test]
+fn stalls_nested_rayon_and_a_busy_pool_change_nothing() {
+    for &trouble in &Trouble::ALL[1..] {
+        check_all(narrow(seeds(200..208)), trouble);
+    }
+}
