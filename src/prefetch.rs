@@ -15,14 +15,20 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// As [`prefetch`], but takes the line from the other cores' caches, so that a write need not.
+/// As [`prefetch`] for `bytes` of memory, and takes it from the other cores' caches, so that writes
+/// need not wait for that one line after another.
 #[inline(always)]
-pub(crate) fn prefetch_to_write<T>(address: *const T) {
+pub(crate) fn prefetch_to_write<T>(start: *const T, bytes: usize) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: it changes no state and never faults. The x86-64 processors that predate it skip it.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    for address in (0..bytes)
+        .step_by(64)
+        .map(|offset| start.wrapping_byte_add(offset))
+    {
+        // SAFETY: it changes no state and never faults. The x86-64 processors that predate it skip it.
+        unsafe {
+            std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+        }
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
+    let _ = (start, bytes);
 }

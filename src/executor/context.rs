@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::deal::{Ticket, Turn};
 use crate::engine::{Agenda, Fault, Moment, Ranked, catch};
-use crate::{Error, Failure, Time, When};
+use crate::{Error, ErrorKind, Failure, Time, When, at};
 
 /// The follow-ups that one worker has scheduled. Aligned so that no two share a cache line.
 #[repr(align(128))]
@@ -55,10 +55,10 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
     /// [`Error`] after this batch.
     #[inline(always)]
     pub fn schedule(&mut self, event: E, when: impl Into<When<T>>) {
-        let when = when.into();
-        match when.resolve(self.now()) {
+        match when.into().resolve(self.now()) {
             Ok(due) if due.ordinal() > self.moment.ordinal() => self.push(due, event),
-            _ => self.schedule_checked(event, when),
+            Ok(due) => self.schedule_checked(event, due.time(), due.phase()),
+            Err(error) => self.fail(ErrorKind::Time(error), Some(event)),
         }
     }
 
@@ -68,8 +68,11 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
     }
 
     #[inline(never)]
-    fn schedule_checked(&mut self, event: E, when: When<T>) {
-        match when.check(self.moment.next_round(), self.round_limit) {
+    fn schedule_checked(&mut self, event: E, time: T, phase: u8) {
+        match at(time)
+            .phase(phase)
+            .check(self.moment.next_round(), self.round_limit)
+        {
             Ok(due) => self.push(due, event),
             Err(fault) => self.fail(fault, Some(event)),
         }

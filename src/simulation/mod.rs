@@ -203,26 +203,19 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     /// Removes an entity and returns it. Its pending events become [undelivered](Entity::undelivered).
     pub fn despawn(&mut self, id: EntityId) -> Option<M> {
-        self.workers
-            .get_mut(self.shared.layout.owner(id))?
-            .roster
-            .remove(id)
+        self.workers[self.shared.layout.owner(id)].roster.remove(id)
     }
 
     /// The entity with this id, if it is alive. Indexing does the same, and panics if it is not.
     #[inline]
     pub fn entity(&self, id: EntityId) -> Option<&M> {
-        self.workers
-            .get(self.shared.layout.owner(id))?
-            .roster
-            .get(id)
+        self.workers[self.shared.layout.owner(id)].roster.get(id)
     }
 
     /// As [`entity`](Self::entity), to change it.
     #[inline]
     pub fn entity_mut(&mut self, id: EntityId) -> Option<&mut M> {
-        self.workers
-            .get_mut(self.shared.layout.owner(id))?
+        self.workers[self.shared.layout.owner(id)]
             .roster
             .get_mut(id)
     }

@@ -281,14 +281,14 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     fn run_serial(&mut self, moment: Moment, body: Body<M::Event>) {
         let event = match body {
             Body::Plain(_, event) => event,
-            Body::Special(special) => {
+            Body::Special { slot: special, .. } => {
                 match self.pending_for(EntityId::SERIAL).open(special, moment) {
                     Due::Event(event) => event,
                     Due::Occurrence(next) => {
                         let next = next.map_err(|fault| self.fail_serial(moment, fault)).ok();
                         let serial = self.pending_for(EntityId::SERIAL);
                         if let Some(due) = next {
-                            serial.push(due, Body::Special(special));
+                            serial.push(due, Body::special(special, due));
                         }
                         match catch(|| serial.occurrence(special, next.is_some())) {
                             Ok(Some(event)) => event,

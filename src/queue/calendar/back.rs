@@ -82,6 +82,12 @@ impl<V> Back<V> {
         self.wheel.push(entry);
     }
 
+    /// Pushes entries until one is too early for the wheel, and returns that one.
+    #[inline(always)]
+    pub fn fill_wheel(&mut self, entries: impl Iterator<Item = Entry<V>>) -> Option<Entry<V>> {
+        self.wheel.fill(self.gate, entries)
+    }
+
     /// Adds an entry whose time is at least the floor.
     pub fn push(&mut self, entry: Entry<V>) {
         if !self.wheel_takes(entry.time) {

@@ -58,6 +58,18 @@ impl<V> Bucket<V> {
     #[inline(always)]
     pub fn push(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
         self.min_time = self.min_time.min(entry.time);
+        self.append(entry, pool);
+    }
+
+    /// As `push`, for a bucket of one time.
+    #[inline(always)]
+    pub fn push_same_time(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
+        self.min_time = entry.time;
+        self.append(entry, pool);
+    }
+
+    #[inline(always)]
+    fn append(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
         if self.tail.len() == self.tail.capacity() {
             self.make_room(pool);
         }

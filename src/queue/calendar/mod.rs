@@ -273,10 +273,18 @@ impl<V> Default for Calendar<V> {
 }
 
 impl<V> Extend<Entry<V>> for Calendar<V> {
-    #[inline]
+    /// Faster than a push for each. `entries` must not panic.
+    #[inline(always)]
     fn extend<I: IntoIterator<Item = Entry<V>>>(&mut self, entries: I) {
-        entries
-            .into_iter()
-            .for_each(|entry| self.push(entry.time, entry.value));
+        let mut entries = entries.into_iter();
+        while let Some(entry) = match &mut self.back {
+            Some(back) => back.fill_wheel(&mut entries),
+            None => entries.next(),
+        } {
+            match self.back {
+                None if self.front.len() < SHORT => insert_short(&mut self.front, entry),
+                _ => self.push_early(entry),
+            }
+        }
     }
 }

@@ -109,6 +109,46 @@ impl<V> Wheel<V> {
         }
     }
 
+    /// Pushes entries until one is before `gate`, which is at least the base, and returns that one.
+    /// It keeps in registers what `push` loads and stores each time.
+    #[inline(always)]
+    pub fn fill(&mut self, gate: u64, entries: impl Iterator<Item = Entry<V>>) -> Option<Entry<V>> {
+        let Self {
+            base,
+            len,
+            occupied,
+            levels: [lowest, higher @ ..],
+            pool,
+        } = self;
+        let (base, lowest) = (*base, &mut **lowest.get_or_insert_with(new_level));
+        // The times from the gate to the end of the lowest level.
+        let near = ((base | (DIGITS as u64 - 1)).wrapping_add(1)).saturating_sub(gate);
+        let (mut count, mut digits, mut early) = (0, 0, None);
+        for entry in entries {
+            if entry.time.wrapping_sub(gate) < near {
+                let digit = entry.time as usize % DIGITS;
+                digits |= 1 << digit;
+                lowest[digit].push_same_time(entry, pool);
+            } else if let Place {
+                level: level @ 1..,
+                digit,
+            } = Place::of(entry.time, base)
+                && entry.time >= gate
+            {
+                occupied[level as usize] |= 1 << digit;
+                higher[level as usize - 1].get_or_insert_with(new_level)[digit as usize]
+                    .push(entry, pool);
+            } else {
+                early = Some(entry);
+                break;
+            }
+            count += 1;
+        }
+        *len += count;
+        occupied[0] |= digits;
+        early
+    }
+
     #[inline(always)]
     fn push_at(&mut self, Place { level, digit }: Place, entry: Entry<V>) {
         let buckets = self.levels[level as usize].get_or_insert_with(new_level);

@@ -32,20 +32,44 @@ impl Address {
 /// more is kept aside, so that only those who use it pay for it.
 pub(crate) enum Body<E> {
     Plain(Address, E),
-    /// The slot of a [`Special`] in its worker's table.
-    Special(u32),
+    /// Stands for a [`Special`] in its worker's table.
+    Special {
+        slot: u32,
+        phase: u8,
+    },
 }
 
 impl<E> Body<E> {
-    /// Left behind in a batch when its body is taken. In a letter, it stands for the next enclosure.
-    pub(crate) const ELSEWHERE: Self = Self::Special(u32::MAX);
+    /// In a letter, the slot of the next enclosure.
+    pub(crate) const NO_SLOT: u32 = u32::MAX;
+    /// Left behind in a batch when its body is taken.
+    pub(crate) const TAKEN: Self = Self::Special {
+        slot: Self::NO_SLOT,
+        phase: 0,
+    };
 
-    /// The receiver's index, in a queue that has no specials.
     #[inline(always)]
-    pub(crate) fn plain_index(&self) -> u64 {
+    pub(crate) fn special(slot: u32, due: Moment) -> Self {
+        Self::Special {
+            slot,
+            phase: due.phase(),
+        }
+    }
+
+    /// The receiver, among bodies of which none is special.
+    #[inline(always)]
+    pub(crate) fn plain_receiver(&self) -> EntityId {
         match self {
-            Self::Plain(address, _) => address.entity().index(),
-            Self::Special(_) => 0,
+            Self::Plain(address, _) => address.entity(),
+            Self::Special { .. } => EntityId::new(0),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn phase(&self) -> u8 {
+        match *self {
+            Self::Plain(address, _) => address.phase(),
+            Self::Special { phase, .. } => phase,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod item;
 mod letter;
+mod receive;
 mod table;
 
 use std::collections::VecDeque;
@@ -26,7 +27,7 @@ pub(crate) struct Pending<E, T: Time> {
     /// Cancelled events whose entries were in a letter or a batch at the last sweep.
     unswept: usize,
     /// Kept between merges for its memory.
-    heads: letter::Heads,
+    heads: receive::Heads,
 }
 
 /// What an entry turns out to be when its turn comes.
@@ -45,7 +46,7 @@ impl<E, T: Time> Default for Pending<E, T> {
             arrivals: VecDeque::new(),
             table: Table::default(),
             unswept: 0,
-            heads: letter::Heads::new(),
+            heads: receive::Heads::new(),
         }
     }
 }
@@ -72,17 +73,12 @@ impl<E, T: Time> Pending<E, T> {
     pub(crate) fn store(&mut self, due: Moment, item: Item<E, T>) -> Body<E> {
         match item {
             Item::Plain(to, event) => Body::Plain(Address::new(to, due.phase()), event),
-            Item::Special(special) => Body::Special(self.table.insert(special)),
+            Item::Special(special) => Body::special(self.table.insert(special), due),
         }
     }
 
     pub(crate) fn admit(&mut self, due: Moment, to: EntityId, event: E) {
         self.arrivals.push_back((due, to, event));
-    }
-
-    #[inline(always)]
-    pub(crate) fn entity(&self, body: &Body<E>) -> EntityId {
-        receiver(body, &self.table)
     }
 
     /// The least moment of anything but a cancelled event, or `NEVER`. Windows start there, so it
@@ -139,12 +135,7 @@ impl<E, T: Time> Pending<E, T> {
     #[inline(always)]
     pub(crate) fn pop_lone(&mut self, now: u64, fence: u64) -> Option<Entry<Body<E>>> {
         self.agenda.phase_mut(0).pop_lone_if(|entry| {
-            entry.time < fence
-                && entry.time > now
-                && match entry.value {
-                    Body::Plain(..) => true,
-                    Body::Special(slot) => self.table.action(slot).is_some_and(Action::is_event),
-                }
+            entry.time < fence && entry.time > now && self.table.is_live(&entry.value)
         })
     }
 
@@ -180,7 +171,7 @@ impl<E, T: Time> Pending<E, T> {
     pub(crate) fn apply_cancels(&mut self, batch: &[Entry<Body<E>>]) -> Vec<(EntityId, Fault<T>)> {
         let mut faults = Vec::new();
         for entry in batch {
-            if let Body::Special(slot) = entry.value
+            if let Body::Special { slot, .. } = entry.value
                 && let Some(Action::Cancel) = self.table.action(slot)
             {
                 let key = self.table.key(slot);
@@ -231,28 +222,18 @@ impl<E, T: Time> Pending<E, T> {
     ) {
         // Both closures use the table, though never at once.
         let table = std::cell::RefCell::new(&mut self.table);
-        for (phase, calendar) in self.agenda.calendars_mut() {
+        for (_, calendar) in self.agenda.calendars_mut() {
             calendar.extract_if(
-                |entry| leaves(receiver(&entry.value, &table.borrow())),
-                |Entry { time, value }| {
-                    let item = match value {
-                        Body::Plain(address, event) => Some(Item::Plain(address.entity(), event)),
-                        Body::Special(slot) => table.borrow_mut().remove(slot).map(Item::Special),
-                    };
-                    if let Some(item) = item {
-                        sink(Moment::new(time, phase), item);
-                    }
+                |entry| leaves(table.borrow().receiver(&entry.value)),
+                |entry| {
+                    table
+                        .borrow_mut()
+                        .take(entry)
+                        .into_iter()
+                        .for_each(|(due, item)| sink(due, item))
                 },
             );
         }
         self.table.release();
-    }
-}
-
-#[inline(always)]
-fn receiver<E, T: Time>(body: &Body<E>, table: &Table<E, T>) -> EntityId {
-    match body {
-        Body::Plain(address, _) => address.entity(),
-        Body::Special(slot) => table.key(*slot).entity(),
     }
 }

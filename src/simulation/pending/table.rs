@@ -2,8 +2,10 @@
 
 use hashbrown::HashTable;
 
-use super::{Action, Body, Special};
-use crate::{EventKey, Time};
+use super::{Action, Body, Item, Special};
+use crate::engine::Moment;
+use crate::queue::calendar::Entry;
+use crate::{EntityId, EventKey, Time};
 
 /// The [`Special`]s of one worker. Exactly one queue entry refers to each slot in use.
 ///
@@ -119,10 +121,39 @@ impl<E, T: Time> Table<E, T> {
         Some(Special { key: *key, action })
     }
 
+    /// Whether `body` is neither a cancelled event nor a cancel.
+    #[inline(always)]
+    pub(crate) fn is_live(&self, body: &Body<E>) -> bool {
+        !matches!(*body, Body::Special { slot, .. } if matches!(self.action(slot), None | Some(Action::Cancel)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_cancelled(&self, body: &Body<E>) -> bool {
+        matches!(*body, Body::Special { slot, .. } if self.action(slot).is_none())
+    }
+
     /// Whether `body` is that of a cancelled event. If so its slot is freed, and its entry must go.
     #[inline]
     pub(crate) fn shed(&mut self, body: &Body<E>) -> bool {
-        matches!(*body, Body::Special(slot) if self.action(slot).is_none() && self.remove(slot).is_none())
+        matches!(*body, Body::Special { slot, .. } if self.is_cancelled(body) && self.remove(slot).is_none())
+    }
+
+    #[inline(always)]
+    pub(crate) fn receiver(&self, body: &Body<E>) -> EntityId {
+        match *body {
+            Body::Plain(address, _) => address.entity(),
+            Body::Special { slot, .. } => self.key(slot).entity(),
+        }
+    }
+
+    /// Makes an entry that is leaving this worker complete in itself. `None` if it was cancelled.
+    #[inline]
+    pub(crate) fn take(&mut self, entry: Entry<Body<E>>) -> Option<(Moment, Item<E, T>)> {
+        let due = Moment::new(entry.time, entry.value.phase());
+        Some(match entry.value {
+            Body::Plain(address, event) => (due, Item::Plain(address.entity(), event)),
+            Body::Special { slot, .. } => (due, Item::Special(self.remove(slot)?)),
+        })
     }
 
     /// Gives back the memory of a large table that has emptied.

@@ -103,7 +103,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                 EntityId::index,
             )
         });
-        let layout = Layout::new(starts.collect());
+        let layout = Layout {
+            starts: starts.collect(),
+        };
         if layout != self.shared.layout {
             self.migrate(layout);
         }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cursor::Cursor;
 use super::{Counters, Effects, Ids, LetterOf, Request, Shared};
-use crate::engine::{Desk, Ranked};
+use crate::engine::Ranked;
 use crate::simulation::pending::{Action, Pending};
 use crate::{Entity, EntityId, ErrorKind, EventKey, Random, Time, When, World};
 
@@ -15,11 +15,11 @@ use crate::{Entity, EntityId, ErrorKind, EventKey, Random, Time, When, World};
 pub struct Context<'a, M: Entity<W>, W: World = ()> {
     pub(super) id: EntityId,
     pub(super) despawned: bool,
-    /// Whether each event in a letter needs the batch that sent it.
-    pub(super) stamped: bool,
+    /// Whether this is the only worker.
+    pub(super) alone: bool,
     pub(super) cursor: Cursor<'a, W::Time>,
     pub(super) shared: &'a Shared<W>,
-    pub(super) desk: Desk<'a, LetterOf<M, W>>,
+    pub(super) outbox: &'a mut LetterOf<M, W>,
     pub(super) pending: &'a mut Pending<M::Event, W::Time>,
     pub(super) ids: &'a Ids,
     pub(super) counters: &'a mut Vec<Counters>,

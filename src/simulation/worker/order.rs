@@ -3,6 +3,8 @@
 //! The order contract needs it, and it pays for itself in large models, which then walk their
 //! entities in memory order. Only indices move, so the size of an event does not matter.
 
+use std::ops::Range;
+
 use crate::engine::{Moment, mix};
 
 /// Up to here, comparing beats counting.
@@ -20,25 +22,30 @@ pub(super) struct Sorter {
 }
 
 impl Sorter {
-    /// The indices of `items` in stable order of `key`, which is always below `span`.
+    /// The indices of `items` in stable order of `key`, which is always within `keys`.
     #[inline(always)]
-    pub(super) fn order<V>(&mut self, items: &[V], span: u64, key: impl Fn(&V) -> u64) -> &[u32] {
+    pub(super) fn order<V>(
+        &mut self,
+        items: &[V],
+        keys: Range<u64>,
+        key: impl Fn(&V) -> u64 + Copy,
+    ) -> &[u32] {
         if items.len() == 1 {
             &[0]
         } else {
-            self.sort(items, span, key)
+            self.sort(items, keys, key)
         }
     }
 
     #[inline(never)]
-    fn sort<V>(&mut self, items: &[V], span: u64, key: impl Fn(&V) -> u64) -> &[u32] {
+    fn sort<V>(&mut self, items: &[V], keys: Range<u64>, key: impl Fn(&V) -> u64 + Copy) -> &[u32] {
         let Self {
             order,
             spare,
             counts,
         } = self;
         let len = u32::try_from(items.len()).expect("a worker's batch has under 2^32 events");
-        let sorted = items.is_sorted_by_key(&key);
+        let sorted = items.is_sorted_by_key(key);
         if sorted || items.len() <= SHORT {
             order.clear();
             order.extend(0..len);
@@ -51,26 +58,22 @@ impl Sorter {
         }
 
         // A least-significant-digit radix sort, with not many more counters than items.
-        let bits = u64::BITS - (span - 1).leading_zeros();
+        let bits = u64::BITS - (keys.end - keys.start - 1).leading_zeros();
         let passes = bits.div_ceil((len.ilog2() + 4).min(MOST_BITS));
         let digit_bits = bits.div_ceil(passes);
         order.resize(items.len(), 0);
+        counts.resize(1 << digit_bits, 0);
         if passes == 1 {
-            distribute(
-                (0..).zip(items),
-                span as usize,
-                |item| key(item) as usize,
-                counts,
-                order,
-            );
+            // The low bits of the keys are in order already, if read from those of the least.
+            distribute((0..).zip(items), keys, key, counts, order);
             return order;
         }
         spare.resize(items.len(), 0);
-        let mask = (1 << digit_bits) - 1;
+        let (least, digits) = (keys.start, 0..1 << digit_bits);
         distribute(
             (0..).zip(items),
-            mask + 1,
-            |item| key(item) as usize & mask,
+            digits.clone(),
+            move |item| key(item) - least,
             counts,
             order,
         );
@@ -79,8 +82,8 @@ impl Sorter {
             let so_far = spare.iter().map(|&index| (index, &items[index as usize]));
             distribute(
                 so_far,
-                mask + 1,
-                |item| (key(item) >> shift) as usize & mask,
+                digits.clone(),
+                move |item| (key(item) - least) >> shift,
                 counts,
                 order,
             );
@@ -89,41 +92,53 @@ impl Sorter {
     }
 }
 
-/// One stable counting pass, which writes the indices of `items` to `order`.
-#[inline(always)]
+/// One stable counting pass, which writes the indices of `items` to `order`. Digits are taken modulo
+/// the length of `counts`, which is a power of two, and so are `digits`, which gives their order.
+#[inline(never)]
 fn distribute<'a, V: 'a>(
     items: impl Iterator<Item = (u32, &'a V)> + Clone,
-    digits: usize,
-    digit: impl Fn(&V) -> usize,
-    counts: &mut Vec<u32>,
+    digits: Range<u64>,
+    digit: impl Fn(&V) -> u64,
+    counts: &mut [u32],
     order: &mut [u32],
 ) {
-    counts.clear();
-    counts.resize(digits, 0);
-    let counts = &mut counts[..];
-    items.clone().for_each(|(_, item)| counts[digit(item)] += 1);
+    let mask = counts.len().checked_sub(1).expect("there are counters");
+    counts.fill(0);
+    items
+        .clone()
+        .for_each(|(_, item)| counts[digit(item) as usize & mask] += 1);
+
+    let (wrapped, first) = counts.split_at_mut(digits.start as usize & mask);
+    let mut left = (digits.end - digits.start) as usize;
     let mut total = 0;
-    for count in counts.iter_mut() {
-        total += std::mem::replace(count, total);
+    for part in [first, wrapped] {
+        let used = left.min(part.len());
+        left -= used;
+        for count in &mut part[..used] {
+            total += std::mem::replace(count, total);
+        }
     }
+
     items.for_each(|(index, item)| {
-        let place = &mut counts[digit(item)];
+        let place = &mut counts[digit(item) as usize & mask];
         order[*place as usize] = index;
         *place += 1;
     });
 }
 
 /// Reorders each entity's events in a batch, in a way that does not depend on who else is in it.
+/// Items without an `entity` are no events, and whether they are there at all depends on the workers.
 #[cold]
-pub(super) fn shuffle<V>(items: &mut [V], seed: u64, moment: Moment, entity: impl Fn(&V) -> u64) {
+pub(super) fn shuffle<V>(
+    items: &mut [V],
+    seed: u64,
+    moment: Moment,
+    entity: impl Fn(&V) -> Option<u64>,
+) {
     items.sort_by_key(&entity);
     for own in items.chunk_by_mut(|a, b| entity(a) == entity(b)) {
-        let parts = [
-            moment.ordinal(),
-            moment.phase().into(),
-            moment.round(),
-            entity(&own[0]),
-        ];
+        let Some(id) = entity(&own[0]) else { continue };
+        let parts = [moment.ordinal(), moment.phase().into(), moment.round(), id];
         let mut state = parts
             .into_iter()
             .fold(seed, |state, part| mix(state.wrapping_add(1) ^ part));

@@ -1,0 +1,169 @@
+//! How what a handler schedules is checked, and sent on its way.
+
+use super::{Context, Counters, Request, rank};
+use crate::engine::{Fault, Moment, Ranked};
+use crate::simulation::pending::{Action, Address, Body, Item, Special};
+use crate::time::Ordinal;
+use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, When, World, at};
+
+impl<M: Entity<W>, W: World> Context<'_, M, W> {
+    /// The path of nearly every event: two comparisons that do not depend on who it is for.
+    #[inline(always)]
+    pub(super) fn post(&mut self, to: EntityId, event: M::Event, when: When<W::Time>) {
+        match when.resolve(self.now()) {
+            Ok(due) if due.ordinal() > self.cursor.guard && to.index() < self.shared.spawned => {
+                self.mail(due, Body::Plain(Address::new(to, due.phase()), event));
+            }
+            Ok(due) => self.post_checked(to, event, due.time(), due.phase()),
+            Err(error) => self.fail(ErrorKind::Time(error), Some(event)),
+        }
+    }
+
+    /// Its arguments fit in registers, so the caller stores nothing in case it is needed.
+    #[inline(never)]
+    fn post_checked(&mut self, to: EntityId, event: M::Event, time: W::Time, phase: u8) {
+        match self.check(to, at(time).phase(phase)) {
+            Ok(due) => self.dispatch(due, Item::Plain(to, event)),
+            Err(fault) => self.fail(fault, Some(event)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn post_special(
+        &mut self,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+        when: When<W::Time>,
+    ) -> EventKey {
+        match self.check(to, when).and_then(|due| action.check(due)) {
+            Ok(due) => self.issue(due, to, action),
+            Err(fault) => {
+                self.fail(fault, action.into_event());
+                EventKey::void(self.id)
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn issue(
+        &mut self,
+        due: Moment,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+    ) -> EventKey {
+        let special = Special::issue(self.id, &mut self.counters().keys, to, due, action);
+        let key = special.key;
+        self.dispatch(due, Item::Special(special));
+        key
+    }
+
+    #[inline(always)]
+    pub(super) fn check(
+        &self,
+        to: EntityId,
+        when: When<W::Time>,
+    ) -> Result<Moment, Fault<W::Time>> {
+        let due = when.check(
+            self.cursor.moment.next_round(),
+            self.cursor.shift.round_limit,
+        )?;
+        if to.index() >= self.shared.spawned && to != EntityId::SERIAL {
+            Err(ErrorKind::UnknownEntity(to))
+        } else if to != self.id
+            && self
+                .cursor
+                .reach()
+                .is_none_or(|reach| due.ordinal() < reach)
+        {
+            Err(ErrorKind::Lookahead { time: due.time() })
+        } else {
+            Ok(due)
+        }
+    }
+
+    pub(super) fn cancel_foreign(&mut self, key: EventKey) -> Result<(), Fault<W::Time>> {
+        let now = self.cursor.moment.ordinal();
+        let known = key.entity().index() < self.shared.spawned || key.entity() == EntityId::SERIAL;
+        if !known || key.is_void() || (key.ordinal() < now && !key.is_periodic()) {
+            return Ok(());
+        }
+        let due = match self.cursor.reach() {
+            Some(reach) if reach == now => self.cursor.moment.without_round(),
+            // Only its receiver knows whether the next occurrence is within reach.
+            _ if key.is_periodic() => return Err(ErrorKind::ForeignKey),
+            Some(reach) if reach <= key.ordinal() => Moment::new(reach, 0),
+            _ => {
+                return Err(ErrorKind::Lookahead {
+                    time: Ordinal::from_ordinal(key.ordinal()),
+                });
+            }
+        };
+        self.dispatch(
+            due,
+            Item::Special(Special {
+                key,
+                action: Action::Cancel,
+            }),
+        );
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn dispatch(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
+        let to = item.entity();
+        if to == EntityId::SERIAL {
+            return self.request(Request::Serial(due, item));
+        }
+        let body = self.pending.store(due, item);
+        self.route(due, body);
+    }
+
+    #[inline(always)]
+    pub(super) fn route(&mut self, due: Moment, body: Body<M::Event>) {
+        if due.ordinal() >= self.cursor.shift.window.horizon || self.alone {
+            return self.mail(due, body);
+        }
+        // It is the entity's own, and runs in this window. No letter can come before it.
+        if due.phase() != 0 {
+            self.cursor.fence = self.cursor.fence.min(due.ordinal());
+        }
+        self.pending.push(due, body);
+    }
+
+    /// Even a worker's events for itself go by letter, to be merged in order with the others'. That
+    /// leaves the handler nothing to wait for, and enqueuing is faster in bulk.
+    #[inline(always)]
+    fn mail(&mut self, due: Moment, body: Body<M::Event>) {
+        self.cursor.fence = self.cursor.fence.min(due.ordinal());
+        self.outbox.push(due, body);
+    }
+
+    #[inline]
+    pub(super) fn counters(&mut self) -> &mut Counters {
+        let slot = self.ids.slot(self.id);
+        if slot >= self.counters.len() {
+            self.counters.resize_with(slot + 1, Counters::default);
+        }
+        &mut self.counters[slot]
+    }
+
+    #[inline]
+    pub(super) fn ranked<V>(&self, value: V) -> Ranked<V> {
+        Ranked {
+            moment: self.cursor.moment,
+            rank: rank(self.id),
+            value,
+        }
+    }
+
+    pub(super) fn request(&mut self, request: Request<M, W>) {
+        self.effects.requests.push(self.ranked(request));
+        self.cursor.finish();
+    }
+
+    #[cold]
+    pub(super) fn fail(&mut self, fault: Fault<W::Time>, event: Option<M::Event>) {
+        let error = Error::new(fault, self.now(), Some(self.id));
+        self.request(Request::Fail(Failure { error, event }));
+    }
+}

@@ -1,0 +1,272 @@
+//! A worker's part of a window: the loop that calls the handlers.
+
+use std::ops::Range;
+
+use super::cursor::{Cursor, Shift, Sprint};
+use super::order::{Sorter, shuffle};
+use super::{Context, LetterOf, Report, Roster, Shared, Worker};
+use crate::engine::{Desk, Moment, catch};
+use crate::prefetch::prefetch;
+use crate::queue::calendar::Entry;
+use crate::simulation::pending::{Body, Due};
+use crate::{Entity, EntityId, World};
+
+/// Entities that take more bytes than this are fetched into the cache ahead of their events,
+const CACHED_BYTES: usize = 128 << 10;
+/// by this many events.
+const AHEAD: usize = 8;
+
+impl<M: Entity<W>, W: World> Worker<M, W> {
+    /// Runs the worker's batches. Its letters must be empty, and are left with what it sends.
+    ///
+    /// The handler is called in one place, so that the compiler inlines it whatever its size.
+    #[inline(never)]
+    pub(crate) fn run(
+        &mut self,
+        shift: &Shift<W::Time>,
+        sprint: Option<Sprint<'_>>,
+        shared: &Shared<W>,
+        mut desk: Desk<'_, LetterOf<M, W>>,
+    ) -> Report {
+        #[cfg(feature = "tracing")]
+        let _span = crate::engine::window_span::<W::Time>(desk.seat(), shift.window.first);
+
+        let Self {
+            roster,
+            pending,
+            effects,
+            records,
+            batch,
+            sorter,
+        } = self;
+        let Roster {
+            slots,
+            counters,
+            ids,
+            vacant,
+        } = roster;
+        let (slots, ids) = (&mut slots[..], &*ids);
+        let uncached = size_of_val(slots) > CACHED_BYTES;
+        let seat = desk.seat();
+        let own = shared.layout.range(seat, shared.spawned);
+        let mut cx = Context {
+            id: EntityId::SERIAL,
+            despawned: false,
+            alone: desk.is_alone(),
+            cursor: Cursor::new(*shift, sprint),
+            shared,
+            outbox: desk.letter(seat),
+            pending,
+            ids,
+            counters,
+            effects,
+            records,
+        };
+
+        let (mut entries, mut order): (&mut [Entry<_>], _) = (&mut [], [].iter());
+        let next = loop {
+            let body = if let Some(&index) = order.next() {
+                if uncached && let Some(&[near, .., far]) = order.as_slice().get(AHEAD..2 * AHEAD) {
+                    prefetch(entries.as_ptr().wrapping_add(far as usize));
+                    fetch(
+                        entries
+                            .get(near as usize)
+                            .map(|entry: &Entry<_>| &entry.value),
+                        slots,
+                        ids,
+                    );
+                }
+                std::mem::replace(&mut entries[index as usize].value, Body::TAKEN)
+            } else if let Some(body) = cx.next_lone_event() {
+                if uncached {
+                    fetch(cx.pending.upcoming(AHEAD), slots, ids);
+                }
+                body
+            } else {
+                order = match cx.next_batch(batch, sorter, &own) {
+                    Ok(order) => order.iter(),
+                    Err(next) => break next,
+                };
+                entries = batch;
+                continue;
+            };
+
+            let (id, event) = match body {
+                Body::Plain(address, event) => (address.entity(), event),
+                Body::Special { slot: special, .. } => match cx.open(special, slots, vacant) {
+                    Some(event) => (cx.id, event),
+                    None => continue,
+                },
+            };
+            cx.id = id;
+            let Some(Some(entity)) = slots.get_mut(ids.slot(id)) else {
+                cx.undelivered(event);
+                continue;
+            };
+            cx.cursor.events += 1;
+            if let Err(fault) = catch(|| entity.handle(event, &mut cx)) {
+                cx.fail(fault, None);
+            }
+            if cx.despawned {
+                cx.bury(slots, vacant);
+            }
+        };
+        let (report, last) = (cx.report(next), cx.cursor.moment);
+        if !desk.is_alone() {
+            let mut outbox = std::mem::take(desk.letter(seat));
+            let is_own = |id: EntityId| id.index().wrapping_sub(own.start) < own.end - own.start;
+            outbox.sort_out(last, &mut pending.table, &mut desk, is_own, |id| {
+                shared.layout.owner(id)
+            });
+            *desk.letter(seat) = outbox;
+        }
+        roster.tidy();
+        report
+    }
+}
+
+#[inline(always)]
+fn fetch<E, M>(body: Option<&Body<E>>, slots: &[Option<M>], ids: &super::Ids) {
+    if let Some(Body::Plain(address, _)) = body {
+        prefetch(slots.as_ptr().wrapping_add(ids.guess(address.entity())));
+    }
+}
+
+impl<M: Entity<W>, W: World> Context<'_, M, W> {
+    /// The short way to the next batch, if that is one event at a new time. In continuous time
+    /// nearly all are.
+    #[inline(always)]
+    fn next_lone_event(&mut self) -> Option<Body<M::Event>> {
+        let now = self.cursor.moment.ordinal();
+        let entry = self.pending.pop_lone(now, self.cursor.fence)?;
+        if !self.alone {
+            self.outbox.stamp(self.cursor.moment);
+        }
+        self.cursor.begin(Moment::new(entry.time, 0));
+        Some(entry.value)
+    }
+
+    /// Refills `batch` and gives the order to run it in, or else the least moment in the queue.
+    #[inline(never)]
+    fn next_batch<'s>(
+        &mut self,
+        batch: &mut Vec<Entry<Body<M::Event>>>,
+        sorter: &'s mut Sorter,
+        own: &Range<u64>,
+    ) -> Result<&'s [u32], Moment> {
+        batch.clear();
+        if self.alone {
+            self.pending.receive_one(self.outbox);
+        }
+        let next = self.pending.next();
+        let previous = self.cursor.moment;
+        if !self.cursor.advance(next, self.pending.first_outside_main()) {
+            return Err(next);
+        }
+        // A letter of one batch needs no stamps.
+        if !self.alone {
+            self.outbox.stamp(previous);
+        }
+
+        let moment = self.cursor.moment;
+        self.pending.take(moment, batch);
+        if self.pending.table.is_empty() && self.shared.shuffle.is_none() {
+            return Ok(sorter.order(batch, own.clone(), |entry| {
+                entry.value.plain_receiver().index()
+            }));
+        }
+        self.apply_cancels(batch);
+        let pending = &*self.pending;
+        let index = |entry: &Entry<_>| pending.table.receiver(&entry.value).index();
+        if let Some(seed) = self.shared.shuffle {
+            shuffle(batch, seed, moment, |entry| {
+                pending.table.is_live(&entry.value).then(|| index(entry))
+            });
+        }
+        Ok(sorter.order(batch, own.clone(), index))
+    }
+
+    /// `next` is the least moment in the queue.
+    fn report(&mut self, mut next: Moment) -> Report {
+        let Cursor {
+            moment,
+            events,
+            batches,
+            shift,
+            ..
+        } = self.cursor;
+        // Nothing in a letter comes before the horizon, so a dense model never looks through it.
+        if next > Moment::new(shift.window.horizon, 0).max(moment.without_round()) {
+            next = next.min(self.outbox.earliest(&self.pending.table));
+        }
+        let effects = &self.effects;
+        Report {
+            next,
+            open: self.cursor.open().unwrap_or(Report::IDLE.open),
+            events,
+            batches: batches.try_into().unwrap_or(u32::MAX),
+            busy: 0.0,
+            has_effects: !effects.requests.is_empty() || effects.stop || effects.undelivered > 0,
+        }
+    }
+
+    fn apply_cancels(&mut self, batch: &[Entry<Body<M::Event>>]) {
+        for (id, fault) in self.pending.apply_cancels(batch) {
+            self.id = id;
+            self.fail(fault, None);
+        }
+    }
+
+    /// Makes a special's entity the current one, and returns its event, if it holds one.
+    #[inline(never)]
+    fn open(
+        &mut self,
+        special: u32,
+        slots: &mut [Option<M>],
+        vacant: &mut usize,
+    ) -> Option<M::Event> {
+        self.id = self.pending.table.key(special).entity();
+        match self.pending.open(special, self.cursor.moment) {
+            Due::Event(event) => Some(event),
+            Due::Occurrence(next) => {
+                let alive = matches!(slots.get(self.ids.slot(self.id)), Some(Some(_)));
+                let next = next
+                    .map_err(|fault| self.fail(fault, None))
+                    .ok()
+                    .filter(|_| alive);
+                // The next one is scheduled first, so that the handler can cancel it.
+                if let Some(due) = next {
+                    self.route(due, Body::special(special, due));
+                }
+                let event = catch(|| self.pending.occurrence(special, next.is_some()));
+                event.map_err(|fault| self.fail(fault, None)).ok()?
+            }
+            Due::Despawn => {
+                self.bury(slots, vacant);
+                None
+            }
+            Due::Nothing => None,
+        }
+    }
+
+    #[inline(never)]
+    fn undelivered(&mut self, event: M::Event) {
+        self.effects.undelivered += 1;
+        match catch(|| M::undelivered(event, self.id, self.now())) {
+            Ok(Some(record)) => self.emit(record),
+            Ok(None) => {}
+            Err(fault) => self.fail(fault, None),
+        }
+    }
+
+    /// Drops the current entity, if it is alive.
+    #[inline(never)]
+    fn bury(&mut self, slots: &mut [Option<M>], vacant: &mut usize) {
+        self.despawned = false;
+        let entity = slots.get_mut(self.ids.slot(self.id)).and_then(Option::take);
+        *vacant += usize::from(entity.is_some());
+        if let Err(fault) = catch(|| drop(entity)) {
+            self.fail(fault, None);
+        }
+    }
+}
