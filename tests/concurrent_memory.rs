@@ -1,14 +1,9 @@
-//! The concurrent queue's memory. It is one test in a binary of its own, since the allocator and
-//! the collector serve the whole process.
+//! The concurrent queue's memory. It is one test in a binary of its own, since the collector
+//! serves the whole process.
 
-use std::alloc::System;
 use std::time::Instant;
 
 use cotick::{ConcurrentEventQueue, Wakeup};
-use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
-
-#[global_allocator]
-static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 type Queue = ConcurrentEventQueue<u64>;
 
@@ -16,14 +11,9 @@ const EVENTS: u64 = 50_000;
 
 /// The bytes that a queue holds, its share of the collector's backlog included, after `work`.
 fn held_after(work: impl Fn(&Queue, u64)) -> u64 {
-    let in_use = || {
-        let stats = ALLOCATOR.stats();
-        stats.bytes_allocated - stats.bytes_deallocated
-    };
-    let before = in_use();
     let queue = Queue::new();
-    (0..EVENTS).for_each(|nth| work(&queue, nth));
-    in_use().saturating_sub(before) as u64
+    let used = allocation_counter::measure(|| (0..EVENTS).for_each(|nth| work(&queue, nth)));
+    used.bytes_current.max(0) as u64
 }
 
 #[test]
@@ -70,9 +60,4 @@ fn memory_follows_the_pending_events() {
     assert!(shared < 11 * EVENTS, "{shared} bytes at 16 times");
     let distinct = held_after(|queue, nth| _ = queue.enqueue(nth, nth));
     assert!(distinct < 66 * EVENTS, "{distinct} bytes at distinct times");
-    println!(
-        "bytes an event: {} at 16 times, {} at distinct ones",
-        shared as f64 / EVENTS as f64,
-        distinct as f64 / EVENTS as f64
-    );
 }

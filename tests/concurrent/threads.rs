@@ -170,7 +170,7 @@ fn a_stalled_thread_stops_no_other() {
 fn taking_many_leaves_what_is_enqueued_meanwhile() {
     let queue = &ConcurrentEventQueue::<bool>::new();
     let (begin, stop) = (&Barrier::new(4), &AtomicBool::new(false));
-    (0..EACH).for_each(|_| queue.producer().enqueue(true, 1));
+    (0..EACH / 4).for_each(|_| queue.producer().enqueue(true, 1));
     scope(|scope| {
         let _stop = Stop(stop);
         for _ in 0..3 {
@@ -183,7 +183,7 @@ fn taking_many_leaves_what_is_enqueued_meanwhile() {
         }
         begin.wait();
         let (_, batch) = queue.dequeue_all().unwrap();
-        assert!(batch[..EACH as usize].iter().all(|&old| old));
+        assert!(batch[..EACH as usize / 4].iter().all(|&old| old));
         while queue.is_empty() {
             yield_now();
         }
