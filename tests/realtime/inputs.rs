@@ -1,0 +1,86 @@
+//! The handle: order, lateness, the backlog and the shutdown.
+
+use std::thread;
+
+use cotick::realtime::SendError;
+
+use super::Job::*;
+use super::*;
+
+#[test]
+fn inputs_go_first_in_their_tick_and_late_ones_are_counted() {
+    let (mut pacer, probe) = fixed(&[(2, 0, Note(0))]);
+    let handle = pacer.handle();
+    handle.send_at(Note(1), 0).unwrap();
+    (0..2).for_each(|_| _ = next(&mut pacer));
+    handle.send_at(Note(2), 3).unwrap();
+    handle.send_at(Note(3), 2).unwrap();
+    handle.send_at(Note(4), 1).unwrap();
+    handle.send(Note(5)).unwrap();
+    assert_eq!([0, 1].map(|_| next(&mut pacer).inputs), [3, 1]);
+    assert_eq!(
+        probe.notes(),
+        [(0, 1), (2, 5), (2, 4), (2, 3), (2, 0), (3, 2)]
+    );
+    assert_eq!((pacer.report().inputs, pacer.report().late_inputs), (5, 1));
+}
+
+#[test]
+fn a_time_between_ticks_waits_for_the_next_and_is_not_late() {
+    let (model, probe) = model::<i64>(&[]);
+    let mut pacer = Pacer::fixed(model, Rate::new(100.0, 10).unwrap());
+    pacer.handle().send_at(Note(1), 11).unwrap();
+    frame(&mut pacer, ms(30));
+    assert_eq!(
+        (probe.notes(), pacer.report().late_inputs),
+        (vec![(20, 1)], 0)
+    );
+}
+
+#[test]
+fn a_full_backlog_or_a_stopped_pacer_hands_the_input_back() {
+    let mut pacer = fixed(&[]).0.backlog(2);
+    let handle = pacer.handle();
+    handle.send(Note(1)).unwrap();
+    handle.send_at(Note(2), 99).unwrap();
+    assert_eq!(handle.send(Note(3)), Err(SendError::Full(Note(3))));
+    next(&mut pacer);
+    handle.send(Note(4)).unwrap();
+    assert_eq!(pacer.shutdown().unwrap(), [Note(4), Note(2)]);
+    assert_eq!(handle.send(Note(5)), Err(SendError::Stopped(Note(5))));
+
+    let orphan = fixed(&[]).0.handle();
+    assert_eq!(orphan.send(Note(6)), Err(SendError::Stopped(Note(6))));
+}
+
+#[test]
+fn every_accepted_input_runs_or_comes_back_in_order() {
+    for ticks in 0..40 {
+        let (pacer, probe) = fixed(&[]);
+        let mut pacer = pacer.backlog(16);
+        let senders = [0, 1].map(|sender| {
+            let handle = pacer.handle();
+            thread::spawn(move || {
+                let mut accepted = 0;
+                loop {
+                    match handle.send(Note(accepted * 2 + sender)) {
+                        Ok(()) => accepted += 1,
+                        Err(SendError::Full(_)) => thread::yield_now(),
+                        Err(SendError::Stopped(_)) => return accepted,
+                    }
+                }
+            })
+        });
+        while pacer.report().inputs < ticks {
+            assert!(next(&mut pacer).inputs <= 16);
+        }
+        let left = pacer.shutdown().unwrap();
+        let mut all = Vec::from_iter(probe.notes().into_iter().map(|(_, note)| Note(note)));
+        all.extend(left);
+        for (sender, thread) in (0..).zip(senders) {
+            let sent = (0..thread.join().unwrap()).map(|count| Note(count * 2 + sender));
+            let own = |job: &Job| matches!(job, Note(note) if note % 2 == sender);
+            assert!(all.iter().copied().filter(own).eq(sent));
+        }
+    }
+}
