@@ -4,5 +4,8 @@
 
 mod concurrent;
 mod meeting;
+mod realtime;
 mod skiplist;
 mod sync;
+
+pub(crate) use concurrent::typed::{ConcurrentEventQueue, Time};

@@ -76,8 +76,9 @@ impl<I: Send + 'static, T: Time> Link<I, T> {
         self.control(|| _ = self.steps.fetch_update(Relaxed, Relaxed, add));
     }
 
+    /// A swap, since loom does not order a plain store with a concurrent update as the language does.
     pub(super) fn resume(&self) {
-        self.control(|| self.steps.store(UNPAUSED, Relaxed));
+        self.control(|| _ = self.steps.swap(UNPAUSED, Relaxed));
     }
 
     pub(super) fn set_speed(&self, speed: f64) {

@@ -12,6 +12,7 @@ mod timeline;
 mod view;
 
 mod taking;
+pub(crate) mod typed;
 mod waiting;
 
 use std::collections::BTreeSet;
