@@ -1,0 +1,125 @@
+//! A game server on a fixed step, with commands from another thread, and a replay of its matches.
+//!
+//! ```text
+//! cargo run --release --example game_server -- --players 10000 --ticks 384 --hz 128 --record match.rec
+//! cargo run --release --example game_server -- --replay match.rec --threads 1
+//! ```
+
+mod clients;
+mod game;
+#[path = "../common/options.rs"]
+mod options;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::thread;
+use std::time::Instant;
+
+use cotick::realtime::{Pacer, Rate, Recording, Replay};
+use hdrhistogram::Histogram;
+
+use game::Game;
+use options::{Fallible, Options, Summary};
+
+const USAGE: &str = "\
+usage: game_server [--players N] [--ticks K] [--hz H] [--threads P] [--record FILE] [--json]
+       game_server --replay FILE [--threads P] [--json]";
+
+/// A change to the rules needs a new name, so that old recordings are refused.
+const RULES: &str = "game_server 1";
+const MAX_PLAYERS: u32 = 10_000_000;
+
+fn main() -> ExitCode {
+    options::run(USAGE, start)
+}
+
+fn start(mut options: Options) -> Fallible<Summary> {
+    let threads = options.take("threads")?.unwrap_or(0);
+    if let Some(path) = options.take_raw("replay").map(PathBuf::from) {
+        options.finish()?;
+        return replay(&path, threads).map_err(|error| about(&path, error));
+    }
+    let players = options.take("players")?.unwrap_or(1000);
+    let ticks = options.take("ticks")?.unwrap_or(180);
+    let rate = Rate::hz(options.take("hz")?.unwrap_or(60.0))?;
+    let record = options.take_raw("record").map(PathBuf::from);
+    options.finish()?;
+    serve(new_game(players, threads)?, rate, ticks, record)
+}
+
+fn serve(game: Game, rate: Rate, ticks: u64, record: Option<PathBuf>) -> Fallible<Summary> {
+    let players = game.entity_count() as u32;
+    let mut server = Pacer::fixed(game, rate);
+    if let Some(path) = &record {
+        // Find out now, and not after the match, if it cannot be saved.
+        let opened = File::options().create(true).append(true).open(path);
+        opened.map_err(|error| about(path, error))?;
+        server = server.checksum(game::checksum);
+        server = server.record(RULES, players.to_le_bytes());
+    }
+
+    let network = server.handle();
+    let clients = thread::spawn(move || clients::play(&network, players));
+    let mut late = Histogram::<u64>::new(3)?;
+    let started = Instant::now();
+    while late.len() < ticks
+        && let Some(tick) = server.tick()?
+    {
+        // A real server would send the new state to its clients here.
+        late.record(tick.late.as_micros() as u64)?;
+    }
+    let seconds = started.elapsed().as_secs_f64();
+    let unplayed = server.shutdown()?;
+    let accepted = clients.join().expect("the clients do not panic");
+
+    let report = server.report();
+    assert_eq!(accepted, report.inputs + unplayed.len() as u64);
+    if let Some((path, recording)) = record.zip(server.recording()) {
+        let saved = File::create(&path).and_then(|file| recording.write(file, clients::encode));
+        saved.map_err(|error| about(&path, error))?;
+    }
+    Ok(summary(server.model(), report.inputs, seconds)
+        .with("late_p50_us", late.value_at_quantile(0.5))
+        .with("late_p99_us", late.value_at_quantile(0.99))
+        .with("late_max_us", late.max())
+        .with("overruns", report.overruns)
+        .with("slipped", report.slipped))
+}
+
+fn replay(path: &Path, threads: usize) -> Fallible<Summary> {
+    let recording = Recording::read(File::open(path)?, RULES, clients::decode)?;
+    let setup = recording.setup().try_into();
+    let players = u32::from_le_bytes(setup.map_err(|_| "the set-up is not a number of players")?);
+    let inputs = recording.inputs().len() as u64;
+    let mut game = new_game(players, threads)?;
+    let started = Instant::now();
+    let mut replay = Replay::new(recording).checksum(game::checksum);
+    replay.run(&mut game)?;
+    Ok(summary(&game, inputs, started.elapsed().as_secs_f64()))
+}
+
+fn new_game(players: u32, threads: usize) -> Fallible<Game> {
+    if !(1..=MAX_PLAYERS).contains(&players) {
+        return Err(format!("there must be 1 to {MAX_PLAYERS} players, not {players}").into());
+    }
+    Ok(game::new(players, threads)?)
+}
+
+fn summary(game: &Game, inputs: u64, seconds: f64) -> Summary {
+    let kills = game.entities().map(|(_, player)| u64::from(player.kills));
+    Summary::default()
+        .with("players", game.entity_count())
+        .with("ticks", game.now())
+        .with("digest", format!("\"{:016x}\"", game::checksum(game)))
+        .with("inputs", inputs)
+        .with("events", game.stats().events)
+        .with("kills", kills.sum::<u64>())
+        .with("seconds", format!("{seconds:.4}"))
+}
+
+fn about(path: &Path, error: impl std::fmt::Display) -> Box<dyn std::error::Error> {
+    format!("{}: {error}", path.display()).into()
+}

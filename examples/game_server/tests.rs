@@ -1,0 +1,70 @@
+use std::fs;
+
+use serde_json::Value;
+
+use super::*;
+
+fn run(line: &str, path: &Path) -> Result<Value, String> {
+    let argument = |word| {
+        if word == "FILE" {
+            path
+        } else {
+            Path::new(word)
+        }
+    };
+    let summary = Options::parse(line.split(' ').map(argument)).and_then(start);
+    let json = summary.map_err(|error| error.to_string())?.render(true);
+    Ok(serde_json::from_str(&json).unwrap())
+}
+
+#[test]
+fn a_match_replays_to_its_digest_and_a_bad_file_is_refused() {
+    let path = std::env::temp_dir().join(format!("cotick-match-{}.rec", std::process::id()));
+    let live = "--players 300 --ticks 200 --hz 500 --threads 2 --record FILE";
+    let live = run(live, &path).unwrap();
+    assert_eq!(live["ticks"], 200);
+    for figure in ["inputs", "kills"] {
+        assert!(live[figure].as_u64() > Some(0), "{live}");
+    }
+    assert!(live["late_p99_us"].is_u64());
+    for threads in [1, 2, 5] {
+        let replayed = run(&format!("--replay FILE --threads {threads}"), &path).unwrap();
+        for figure in ["ticks", "digest", "inputs", "events", "kills"] {
+            assert_eq!(replayed[figure], live[figure], "{figure} on {threads}");
+        }
+    }
+
+    let mut without_inputs = game::new(300, 1).unwrap();
+    without_inputs.run_until(200).unwrap();
+    let digest = format!("{:016x}", game::checksum(&without_inputs));
+    assert_ne!(live["digest"], digest);
+
+    let whole = fs::read(&path).unwrap();
+    let files = [
+        (&whole[..whole.len() / 2], "cut short"),
+        (b"GIF89a", "not a cotick recording"),
+    ];
+    for (bytes, reason) in files {
+        fs::write(&path, bytes).unwrap();
+        let error = run("--replay FILE", &path).unwrap_err();
+        assert!(error.contains(reason), "{error}");
+    }
+    fs::remove_file(path).unwrap();
+}
+
+#[test]
+fn bad_options_are_named() {
+    for (line, reason) in [
+        ("--hz 0", "tick rate"),
+        ("--hz NaN", "tick rate"),
+        ("--hz inf", "tick rate"),
+        ("--players 0", "players"),
+        ("--ticks soon", "--ticks"),
+        ("--replay FILE --hz 60", "--hz"),
+        ("--replay FILE", "no/such/file"),
+        ("--record FILE", "no/such/file"),
+    ] {
+        let error = run(line, Path::new("no/such/file")).unwrap_err();
+        assert!(error.contains(reason), "{line}: {error}");
+    }
+}
