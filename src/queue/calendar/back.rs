@@ -4,10 +4,10 @@ use std::{iter, mem};
 
 use super::sorter::{self, Sorter};
 use super::tree::Tree;
-use super::wheel::{Place, Wheel};
+use super::wheel::{DIGIT_BITS, Place, Wheel};
 use super::{Calendar, Entry, SHORT};
 
-/// The most entries that a refill takes from the tree, which bounds the cost of spilling them again.
+/// The most entries that a refill takes from the tree: few enough to leave the front short.
 const TREE_REFILL: usize = 32;
 
 /// A bucket this short is always sorted rather than split.
@@ -118,7 +118,7 @@ impl<V> Back<V> {
         // The wheel can only append, so it cannot take entries older than one with the same time.
         let tie = front.first().map(|last| last.time) == self.min_time();
         self.set_floor(0);
-        if tie || self.tree.len() > 0 {
+        if tie {
             front.drain(..).for_each(|entry| self.tree.prepend(entry));
         } else {
             front.drain(..).rev().for_each(|entry| self.push(entry));
@@ -187,15 +187,11 @@ impl<V> Back<V> {
     /// splits the bucket or merges it with the tree, and returns false.
     #[inline(never)]
     fn sort_into(&mut self, mut place: Place, front: &mut Vec<Entry<V>>) -> bool {
-        let limit = self
-            .sort_limit
-            .min(self.wheel.len() / 8)
-            .max(MIN_SORT_LIMIT);
+        let limit = self.sort_limit.min(self.wheel.len() / 8);
+        let limit = limit.max(MIN_SORT_LIMIT);
         let len = self.wheel.len_of(place);
-        if len > limit
-            || place.is_dense(len)
-            || place.width_log2() > sorter::MAX_WIDTH_LOG2 && len > 1
-        {
+        let too_wide = len > 1 && place.width_log2() > sorter::MAX_WIDTH_LOG2;
+        if len > limit || too_wide || place.is_dense(len) {
             self.wheel.split(place);
             return false;
         }
@@ -212,7 +208,7 @@ impl<V> Back<V> {
             match self.wheel.next_in_level(place) {
                 Some(next)
                     if front.len() + self.wheel.len_of(next) <= limit.min(GATHER)
-                        && next.width_log2() + 6 <= sorter::MAX_WIDTH_LOG2
+                        && next.width_log2() + DIGIT_BITS <= sorter::MAX_WIDTH_LOG2
                         && !self.tree.has_through(self.wheel.end_of(next)) =>
                 {
                     place = next;
@@ -227,7 +223,7 @@ impl<V> Back<V> {
         true
     }
 
-    /// Moves a bucket to the tree, where it can be searched. Nothing moves from there to the wheel.
+    /// Moves a bucket to the tree, where it can be searched. It stays there until it comes first.
     #[cold]
     fn settle(&mut self, place: Place) {
         let mut entries = Vec::with_capacity(self.wheel.len_of(place));
@@ -237,6 +233,7 @@ impl<V> Back<V> {
         self.tree.insert_sorted(entries);
     }
 
+    /// Appends all the entries with this time to `out`.
     pub fn take_at(&mut self, time: u64, out: &mut Vec<Entry<V>>) {
         let place = self.wheel.first_reaching(time);
         match place.filter(|&place| self.wheel.min_time(place) <= time) {
@@ -280,6 +277,7 @@ impl<V> Back<V> {
             .min_by_key(|entry| entry.time)
     }
 
+    /// Merges the tree with the wheel, whose buckets it sorts by reference, one at a time.
     pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {
         let mut tree = self.tree.iter().peekable();
         let mut buckets = self.wheel.buckets().fuse();

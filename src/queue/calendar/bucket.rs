@@ -10,7 +10,7 @@ use super::Entry;
 use crate::prefetch::prefetch;
 
 /// The entries in a full chunk.
-const CHUNK: usize = 128;
+const CHUNK: usize = 256;
 
 /// An emptied bucket keeps room to list this many chunks.
 const KEPT_CHUNKS: usize = 128;

@@ -10,7 +10,7 @@ use std::{iter, mem};
 use super::Entry;
 use super::bucket::{Bucket, Chunk, Pool};
 
-const DIGIT_BITS: u32 = 6;
+pub(super) const DIGIT_BITS: u32 = 6;
 const DIGITS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 

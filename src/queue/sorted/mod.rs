@@ -1,9 +1,9 @@
 //! One thread's queue by time.
 //!
-//! Events stay in slots, and a calendar orders the slots' numbers. A cancel empties the slot and
-//! leaves its entry behind, dead. Dead entries go when they come first, or all at once when they
-//! are nearly all there is, or would make the queue grow.
-//! The first entry is never dead, so the calendar's least time is the queue's.
+//! Events stay in slots, and a calendar orders the slots' numbers. A cancel empties the slot and,
+//! unless the queue is small, leaves its entry behind, dead. Dead entries go when they come first,
+//! or all at once when they are nearly all there is or would make the queue grow. The first entry
+//! is never dead, so the calendar's least time is the queue's.
 
 mod iter;
 #[cfg(feature = "serde")]
@@ -20,7 +20,7 @@ pub use slots::QueueKey;
 use slots::Slots;
 
 /// How many dequeues ahead an event is fetched into the cache.
-const PREFETCH_DISTANCE: usize = 16;
+const PREFETCH_DISTANCE: usize = 24;
 
 /// One thread's queue of events by time, first in, first out among equal times.
 ///
