@@ -75,7 +75,7 @@ fn contend<Q: Queue>(case: Case, pending: u64, step: impl Step, referees: &[Refe
     case.with(Q::NAME, move || {
         let hold = hold.get_or_insert_with(|| Hold::<Q>::new(pending, step));
         // Long enough to turn the whole queue over, so that no amortised cost is left out.
-        let count = (pending * 5 / 4).max(300_000);
+        let count = (pending * 5 / 4).max(1_000_000);
         let sample = Sample::of(|| {
             let (times, events) = hold.run(count, step);
             referees[0].check(round, times);

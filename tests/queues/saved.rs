@@ -24,7 +24,7 @@ fn saved_keys_name_the_same_events_after_each_load() {
         for _ in 0..300 {
             let event = keys.len() as u32;
             keys.push(queue.enqueue(event, u64::from(event * 7 % 50)));
-            if event % 3 == 0 {
+            if event.is_multiple_of(3) {
                 gone.push(queue.dequeue().unwrap().1);
             }
         }
