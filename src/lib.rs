@@ -2,6 +2,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg(feature = "serde")]
+mod checkpoint;
 mod engine;
 mod executor;
 mod prefetch;
@@ -11,6 +13,8 @@ mod simulation;
 mod sync;
 mod time;
 
+#[cfg(feature = "serde")]
+pub use checkpoint::CheckpointError;
 pub use engine::{
     EntityId, Error, ErrorKind, Failure, Outcome, Placement, Stats, When, WorkerStats, after, at,
 };

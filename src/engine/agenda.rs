@@ -6,8 +6,8 @@ use crate::queue::calendar::{Calendar, Entry};
 /// Values by (time, phase), FIFO among equals: a calendar for each phase in use.
 pub(crate) struct Agenda<V> {
     /// Phase 0, kept apart so that a model without phases never searches for it.
-    main: Calendar<V>,
-    phases: Vec<(u8, Calendar<V>)>,
+    pub(super) main: Calendar<V>,
+    pub(super) phases: Vec<(u8, Calendar<V>)>,
 }
 
 impl<V> Default for Agenda<V> {

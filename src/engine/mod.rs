@@ -10,6 +10,8 @@ mod inbox;
 mod meeting;
 mod moment;
 mod sampler;
+#[cfg(feature = "serde")]
+mod saved;
 mod stats;
 mod team;
 mod when;

@@ -7,7 +7,7 @@ use crate::Time;
 /// A pending event's moment has round 0. It runs in the later of that and the first open moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(Rust, packed(8))]
-pub(crate) struct Moment(u128);
+pub(crate) struct Moment(pub(super) u128);
 
 const PHASE_SHIFT: u32 = 56;
 const ROUND_MASK: u128 = (1 << PHASE_SHIFT) - 1;

@@ -3,6 +3,8 @@
 mod batch;
 mod context;
 mod deal;
+#[cfg(feature = "serde")]
+mod saved;
 
 use std::fmt;
 use std::sync::Arc;

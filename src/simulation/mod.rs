@@ -6,6 +6,8 @@ mod pending;
 mod placement;
 mod random;
 mod run;
+#[cfg(feature = "serde")]
+mod saved;
 mod schedule;
 mod worker;
 

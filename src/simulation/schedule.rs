@@ -141,7 +141,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     /// Enqueues behind all that handlers have sent.
     #[inline]
-    fn enqueue_last(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
+    pub(super) fn enqueue_last(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
         if !self.has_events {
             // Most models have all their entities by now, and nothing else has to move with them yet.
             self.has_events = true;

@@ -3,6 +3,8 @@
 mod item;
 mod letter;
 mod receive;
+#[cfg(feature = "serde")]
+mod saved;
 mod table;
 
 use std::collections::VecDeque;

@@ -6,12 +6,16 @@ mod order;
 mod roster;
 mod route;
 mod run;
+#[cfg(feature = "serde")]
+mod saved;
 
 pub use context::Context;
 pub(crate) use cursor::{Shift, Sprint};
 use order::Sorter;
 use roster::Ids;
 pub(crate) use roster::{Counters, Roster};
+#[cfg(feature = "serde")]
+pub(crate) use saved::Counts;
 
 use super::pending::{Body, Item, Letter, Pending};
 use super::placement::Layout;
