@@ -14,7 +14,7 @@ use crate::checkpoint::{Reader, Result, Writer, ensure};
 const MOST_COUNTED: u64 = u64::MAX / 2;
 const MOST_ROUNDS: u64 = 1 << 55;
 
-const QUEUE: &str = "an event in the concurrent queue";
+const QUEUE: &str = "the concurrent queue";
 
 #[derive(Serialize, Deserialize)]
 struct Clock<T, D> {

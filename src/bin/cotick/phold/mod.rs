@@ -1,56 +1,23 @@
 //! `cotick phold`.
 
 mod model;
+mod options;
 mod serial;
 
 use std::error::Error;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use clap::value_parser;
+use cotick::Simulation;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use model::{Delay, Phold, digest};
+use model::{Node, Phold, digest};
+pub use options::Options;
 use serial::{Buckets, Heap, Queue, SerialLoop};
 
-/// About 100 GB of events. More is taken for a slip of the finger.
-const MOST_PENDING: u64 = 1 << 32;
 /// The steps of the progress bar.
 const STEPS: u64 = 100;
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// The number of entities
-    #[arg(long, value_name = "N", default_value_t = 65_536, value_parser = value_parser!(u64).range(1..=1 << 32))]
-    entities: u64,
-    /// The events that each entity starts with
-    #[arg(long, value_name = "K", default_value_t = 4)]
-    events: u64,
-    /// How delays are drawn
-    #[arg(long, value_enum, default_value_t = Delay::Tick)]
-    delay: Delay,
-    /// The least delay [default: 1 for tick, 100000000 for continuous]
-    #[arg(long, value_name = "L", value_parser = value_parser!(u64).range(..1 << 63))]
-    lookahead: Option<u64>,
-    /// Extra rounds of hashing for each event; 400 take one to two microseconds
-    #[arg(long, value_name = "W", default_value_t = 0)]
-    work: u64,
-    /// Only the first eighth of the entities do the extra work
-    #[arg(long)]
-    skew: bool,
-    /// Run every event before this time [default: enough for a few seconds]
-    #[arg(long, value_name = "T")]
-    until: Option<u64>,
-    /// The seed of the entities' random numbers
-    #[arg(long, value_name = "S", default_value_t = 1)]
-    seed: u64,
-    /// The number of threads [default: one for each core]
-    #[arg(long, value_name = "P", value_parser = value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Run only the engine, on P threads, and print one line of JSON
-    #[arg(long)]
-    json: bool,
-}
 
 /// What a run came to.
 struct Tally {
@@ -67,49 +34,55 @@ impl Tally {
 }
 
 pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
-    let &Options {
-        entities,
-        events,
-        delay,
-        work,
-        skew,
-        seed,
-        ..
-    } = options;
-    if entities.saturating_mul(events) > MOST_PENDING {
-        return Err(
-            format!("--entities times --events is over the limit of {MOST_PENDING}").into(),
-        );
-    }
-    let defaults = Phold::new(entities, delay);
-    let lookahead = options.lookahead.unwrap_or(defaults.lookahead);
-    let phold = Phold {
-        events,
-        lookahead,
-        work,
-        skew,
-        seed,
-        ..defaults
+    let threads = options.threads();
+    options.check_save()?;
+    let mut simulation = if let Some(path) = &options.resume {
+        let simulation = Simulation::<Node, Phold>::load(path, threads)
+            .map_err(|error| format!("cannot resume from {}: {error}", path.display()))?;
+        options.agree_with(simulation.world())?;
+        simulation
+    } else {
+        let phold = options.model()?;
+        if !options.json && options.save.is_none() {
+            return compare(phold, options.until(&phold, 0)?, threads);
+        }
+        phold.simulation(threads)?
     };
-    let until = options
-        .until
-        .unwrap_or_else(|| phold.time_for(16e6 / (1.0 + work as f64 / 16.0)));
-    let threads = options
-        .threads
-        .map_or_else(rayon::current_num_threads, usize::from);
-    if !options.json {
-        return compare(phold, until, threads);
-    }
+
+    let until = options.until(simulation.world(), simulation.now())?;
+    let bar = if options.json {
+        ProgressBar::hidden()
+    } else {
+        progress_bar()?.with_message("cotick")
+    };
     let Tally {
         events,
         digest,
         elapsed,
-    } = run_engine(phold, until, threads, &ProgressBar::hidden())?;
+    } = run_engine(&mut simulation, until, &bar)?;
+    bar.finish_and_clear();
     let seconds = elapsed.as_secs_f64();
-    let json = format!(
-        r#"{{"events": {events}, "digest": "{digest:016x}", "seconds": {seconds:.6}, "threads": {threads}}}"#
-    );
-    Ok(writeln!(io::stdout(), "{json}")?)
+    let line = if options.json {
+        format!(
+            r#"{{"events": {events}, "digest": "{digest:016x}", "seconds": {seconds:.6}, "threads": {threads}}}"#
+        )
+    } else {
+        format!(
+            "PHOLD at time {until}: {events} events since the start, digest {digest:016x}; this run took {seconds:.3} s"
+        )
+    };
+    // Saved first, so that a closed output cannot cost the run.
+    if let Some(path) = &options.save {
+        simulation
+            .save(path)
+            .map_err(|error| format!("cannot save to {}: {error}", path.display()))?;
+    }
+    Ok(writeln!(io::stdout(), "{line}")?)
+}
+
+fn progress_bar() -> Result<ProgressBar, Box<dyn Error>> {
+    let style = ProgressStyle::with_template("{msg:24} {bar:40} {percent}%")?;
+    Ok(ProgressBar::new(STEPS).with_style(style))
 }
 
 fn compare(phold: Phold, until: u64, threads: usize) -> Result<(), Box<dyn Error>> {
@@ -128,9 +101,7 @@ fn compare(phold: Phold, until: u64, threads: usize) -> Result<(), Box<dyn Error
         "PHOLD: {entities} entities, {events} events each, {delay} delays, lookahead {lookahead}, work {work}, until {until}\n"
     )?;
 
-    let bar = ProgressBar::new(STEPS).with_style(ProgressStyle::with_template(
-        "{msg:24} {bar:40} {percent}%",
-    )?);
+    let bar = progress_bar()?;
     let start = |name: &str| {
         bar.reset();
         bar.set_message(name.to_owned());
@@ -147,13 +118,13 @@ fn compare(phold: Phold, until: u64, threads: usize) -> Result<(), Box<dyn Error
         ),
         (
             start("cotick, 1 thread"),
-            run_engine(phold, until, 1, &bar)?,
+            run_engine(&mut phold.simulation(1)?, until, &bar)?,
         ),
     ];
     if threads > 1 {
         rows.push((
             start(&format!("cotick, {threads} threads")),
-            run_engine(phold, until, threads, &bar)?,
+            run_engine(&mut phold.simulation(threads)?, until, &bar)?,
         ));
     }
     bar.finish_and_clear();
@@ -196,13 +167,13 @@ fn compare(phold: Phold, until: u64, threads: usize) -> Result<(), Box<dyn Error
 }
 
 fn run_engine(
-    phold: Phold,
+    simulation: &mut Simulation<Node, Phold>,
     until: u64,
-    threads: usize,
     bar: &ProgressBar,
 ) -> Result<Tally, cotick::Error> {
-    let mut simulation = phold.simulation(threads)?;
-    let elapsed = in_steps(until, bar, |time| simulation.run_until(time).map(drop))?;
+    let elapsed = in_steps(simulation.now()..until, bar, |time| {
+        simulation.run_until(time).map(drop)
+    })?;
     let digest = digest(simulation.entities().map(|(_, node)| node));
     Ok(Tally {
         events: simulation.stats().events,
@@ -217,7 +188,7 @@ fn run_serial<Q: Queue>(
     bar: &ProgressBar,
 ) -> Result<Tally, cotick::Error> {
     let mut serial = SerialLoop::<Q>::new(phold);
-    let elapsed = in_steps(until, bar, |time| {
+    let elapsed = in_steps(0..until, bar, |time| {
         serial.run_until(time);
         Ok(())
     })?;
@@ -228,16 +199,17 @@ fn run_serial<Q: Queue>(
     })
 }
 
-/// Runs up to `until`, pausing to move the bar if it is shown, and returns the time spent running.
+/// Runs through `times`, pausing to move the bar if it is shown, and returns the time spent running.
 fn in_steps(
-    until: u64,
+    times: Range<u64>,
     bar: &ProgressBar,
     mut run_until: impl FnMut(u64) -> Result<(), cotick::Error>,
 ) -> Result<Duration, cotick::Error> {
     let mut elapsed = Duration::ZERO;
     for step in if bar.is_hidden() { STEPS } else { 1 }..=STEPS {
+        let part = u128::from(times.end - times.start) * u128::from(step) / u128::from(STEPS);
         let start = Instant::now();
-        run_until((u128::from(until) * u128::from(step) / u128::from(STEPS)) as u64)?;
+        run_until(times.start + part as u64)?;
         elapsed += start.elapsed();
         bar.set_position(step);
     }

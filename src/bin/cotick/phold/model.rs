@@ -4,10 +4,8 @@ use cotick::{Context, Entity, EntityId, Error, Simulation, World, after};
 
 /// How delays are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "harness",
-    derive(clap::ValueEnum, serde::Serialize, serde::Deserialize)
-)]
+#[cfg_attr(feature = "harness", derive(clap::ValueEnum))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Delay {
     /// One of 16 values, so that many events share a time
     Tick,
@@ -34,7 +32,7 @@ impl Delay {
 
 /// The parameters of a model, which are also its world.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "harness", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Phold {
     pub entities: u64,
     /// For each entity, at the start.
@@ -49,7 +47,7 @@ pub struct Phold {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "harness", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Node {
     state: u64,
     hash: u64,

@@ -1,0 +1,200 @@
+//! Checkpoints with good checksums, written here from the format in `docs/checkpoints.md`.
+
+use cotick::{
+    CheckpointError, Context, Entity, EntityId, ErrorKind, FloatTime, Placement, Simulation, World,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::model::Sim;
+use crate::version1::SIMULATION;
+
+/// A checkpoint of one block.
+pub fn seal(version: u32, block: &[u8]) -> Vec<u8> {
+    let (mut bytes, mut sum) = (b"\x89cotick\n".to_vec(), crc32fast::Hasher::new());
+    let len = (block.len() as u64).to_le_bytes();
+    for field in [&version.to_le_bytes()[..], &len, block, &[0; 8], &[]] {
+        sum.update(field);
+        bytes.extend(field);
+        bytes.extend(sum.clone().finalize().to_le_bytes());
+    }
+    bytes
+}
+
+pub fn blocks(checkpoint: &[u8]) -> Vec<&[u8]> {
+    let (mut rest, mut blocks) = (&checkpoint[16..], Vec::new());
+    while let Some(len) = rest.first_chunk() {
+        let len = u64::from_le_bytes(*len) as usize;
+        blocks.push(&rest[12..12 + len]);
+        rest = &rest[16 + len..];
+    }
+    blocks
+}
+
+#[derive(Serialize, Deserialize)]
+struct Cell;
+
+#[derive(Serialize, Deserialize)]
+struct Dish;
+
+impl World for Dish {
+    type Time = FloatTime;
+    type Record = ();
+}
+
+impl Entity<Dish> for Cell {
+    type Event = ();
+
+    fn handle(&mut self, (): (), _: &mut Context<'_, Self, Dish>) {}
+}
+
+type Key = (u64, u64, u64);
+
+fn key(time: f64, to: u64, periodic: bool) -> Key {
+    (time.to_bits() | 1 << 63, to, u64::from(periodic) << 63)
+}
+
+#[derive(Serialize)]
+enum Form {
+    Plain(u64),
+    Keyed(Key),
+    Periodic(Key, f64, u64),
+    Cancel(Key),
+    Despawn(Key),
+}
+
+struct State {
+    now: (f64, u8, u64),
+    round_limit: u32,
+    count: u64,
+    spawned: u64,
+    ids: Vec<u64>,
+    events: Vec<(f64, u8, Form)>,
+    /// The end of the records.
+    end: Vec<u8>,
+}
+
+fn load(change: impl FnOnce(&mut State)) -> Result<Simulation<Cell, Dish>, CheckpointError> {
+    let mut state = State {
+        now: (5.0, 1, 2),
+        round_limit: 9,
+        count: 100,
+        spawned: 3,
+        ids: vec![0, 2],
+        events: vec![
+            (5.0, 1, Form::Plain(0)),
+            (6.0, 0, Form::Cancel(key(7.0, 2, false))),
+            (7.0, 0, Form::Periodic(key(1.0, 0, true), 2.0, 3)),
+            (7.0, 0, Form::Keyed(key(7.0, 2, false))),
+            (8.0, 0, Form::Despawn(key(8.0, 0, false))),
+        ],
+        end: vec![0],
+    };
+    change(&mut state);
+    let identity = (0_u32, "f64", vec!["()", "Cell", "Dish", "()"]);
+    let counts = (state.count, 0_u64, 0_u64);
+    let clock = (state.now, None::<f64>, state.round_limit, counts, false);
+    let owner = (1_u64, state.spawned, 0_u64, 0_u32);
+    let mut block = postcard::to_allocvec(&(identity, clock, owner)).unwrap();
+    for id in state
+        .ids
+        .iter()
+        .map(|id| Some((id, 0_u64, 0_u32)))
+        .chain([None])
+    {
+        block = postcard::to_extend(&id, block).unwrap();
+    }
+    for event in state.events.iter().map(Some).chain([None]) {
+        block = postcard::to_extend(&event, block).unwrap();
+    }
+    block.extend(state.end);
+    Simulation::load_from(&seal(1, &block)[..], 1)
+}
+
+#[test]
+fn the_documented_format_loads() {
+    let mut sim = load(|_| {}).unwrap();
+    sim.run().unwrap();
+    assert_eq!((sim.stats().events, sim.stats().undelivered), (102, 1));
+    assert_eq!((sim.now().get(), sim.entity_count()), (9.0, 1));
+}
+
+#[test]
+fn impossible_states_are_refused() {
+    type Change = fn(&mut State);
+    const SERIAL: u64 = EntityId::SERIAL.index();
+    let cases: &[(&str, Change)] = &[
+        ("not valid", |s| s.now.0 = f64::NAN),
+        ("not valid", |s| s.events[4].0 = f64::NAN),
+        ("before the start", |s| s.now.0 = -1.0),
+        ("too large", |s| s.now.2 = u64::MAX),
+        ("too large", |s| s.count = u64::MAX),
+        ("round limit", |s| s.round_limit = 0),
+        ("more ids", |s| s.spawned = SERIAL + 1),
+        ("entities are out of order", |s| s.ids = vec![2, 0]),
+        ("entities are out of order", |s| s.ids = vec![2, 2]),
+        ("entity's id", |s| s.ids = vec![0, 3]),
+        ("in the past", |s| s.events[0].0 = 4.0),
+        ("in the past", |s| s.events[0].1 = 0),
+        ("events are out of order", |s| s.events.swap(0, 1)),
+        ("events are out of order", |s| s.events.swap(2, 3)),
+        ("is for an id", |s| s.events[0].2 = Form::Plain(3)),
+        ("is for an id", |s| s.events[0].2 = Form::Plain(1 << 48)),
+        ("is for an id", |s| {
+            s.events[1].2 = Form::Cancel(key(7.0, 3, false))
+        }),
+        ("its key", |s| s.events[3].0 = 7.5),
+        ("its key", |s| {
+            s.events[3].2 = Form::Keyed(key(7.0, 2, true))
+        }),
+        ("period", |s| {
+            s.events[2].2 = Form::Periodic(key(1.0, 0, true), 2.0, 2)
+        }),
+        ("period", |s| {
+            s.events[2].2 = Form::Periodic(key(7.0, 0, true), 0.0, 0)
+        }),
+        ("period", |s| {
+            s.events[2].2 = Form::Periodic(key(7.0, 0, true), 0.0, 1)
+        }),
+        ("period", |s| {
+            s.events[2].2 = Form::Periodic(key(f64::NAN, 0, true), 2.0, 3)
+        }),
+        ("despawned", |s| {
+            s.events[4].2 = Form::Despawn(key(8.0, SERIAL, false))
+        }),
+        ("is missing", |s| s.end.clear()),
+        ("there is more", |s| s.end.push(0)),
+    ];
+    for (case, (expected, change)) in cases.iter().enumerate() {
+        match load(change) {
+            Err(CheckpointError::Inconsistent(reason)) if reason.contains(expected) => {}
+            other => panic!("case {case}: {other:?}"),
+        }
+    }
+}
+
+#[test]
+fn whatever_loads_also_runs() {
+    let mut block = blocks(SIMULATION)[0].to_vec();
+    let mut loaded = 0;
+    for at in 0..block.len() {
+        let flip = [1, 2, 0x40, 0x80, 0xFF][at % 5];
+        block[at] ^= flip;
+        if let Ok(sim) = Sim::<u64>::load_from(&seal(1, &block)[..], 1) {
+            loaded += 1;
+            let mut sim = sim
+                .threads(1 + usize::from(at % 8 == 0))
+                .placement(Placement::Even);
+            for _ in 0..12 {
+                let _ = sim.step();
+                for failure in sim.drain_failures() {
+                    assert!(
+                        !matches!(failure.error.kind(), ErrorKind::Panic(_)),
+                        "byte {at}"
+                    );
+                }
+            }
+        }
+        block[at] ^= flip;
+    }
+    assert!(loaded > 0 && loaded < block.len());
+}
