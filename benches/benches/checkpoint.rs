@@ -3,6 +3,8 @@
 //! Two seconds are 477 ns an event. Each sample is a process of its own, so that its peak of
 //! resident memory is its own too. That is read from `/proc`, and left out where there is none.
 
+#![allow(unexpected_cfgs, reason = "the command's features mean nothing here")]
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -13,7 +15,6 @@ use cotick::Simulation;
 use cotick_benches::{Case, Sample};
 
 #[path = "../../src/bin/cotick/phold/model.rs"]
-#[expect(unexpected_cfgs, reason = "the command's features mean nothing here")]
 #[allow(dead_code)]
 mod model;
 

@@ -1,9 +1,10 @@
 //! PHOLD on the engine, beside the serial loops.
 
+#![allow(unexpected_cfgs, reason = "the command's features mean nothing here")]
+
 use cotick_benches::{Case, Sample};
 
 #[path = "../../src/bin/cotick/phold/model.rs"]
-#[expect(unexpected_cfgs, reason = "the command's features mean nothing here")]
 #[allow(dead_code)]
 mod model;
 #[path = "../../src/bin/cotick/phold/serial.rs"]

@@ -1,44 +1,57 @@
 //! Visits the workers' events in one order, without moving them and with little memory.
 
 use super::Result;
+use crate::engine::Moment;
+use crate::prefetch::prefetch;
 
 /// The most passes. Each sorts about this fraction of the items.
-const PASSES: usize = 16;
+const PASSES: usize = 8;
 /// One item in this many is looked at to find where the passes end. A prime follows no model's beat.
 const STRIDE: usize = 251;
 /// The samples that make a pass worth its scan.
 const LEAST_SAMPLES: usize = 64;
+/// In sorted order the items lie all over memory, so each is fetched this many turns ahead.
+const AHEAD: usize = 16;
 
 /// Gives `sink` what `items` yields, in stable order of key. Each call of `items` must yield the same.
+/// A key is the moment of a pending event, with what breaks ties in the place of its round.
 ///
-/// Sorting references to all at once would take more memory than small events do themselves, so
+/// Sorting references to all at once would take as much memory as small events do themselves, so
 /// each pass scans all and sorts one range of keys.
-pub(crate) fn in_order<K: Ord + Copy, V, I: Iterator<Item = (K, V)>>(
+pub(crate) fn in_order<'a, V: 'a, I: Iterator<Item = (Moment, &'a V)>>(
     items: impl Fn() -> I,
-    mut sink: impl FnMut(K, V) -> Result,
+    mut sink: impl FnMut(Moment, &V) -> Result,
 ) -> Result {
     let mut samples: Vec<_> = items().step_by(STRIDE).map(|(key, _)| key).collect();
     samples.sort_unstable();
     let step = samples.len().div_ceil(PASSES).max(LEAST_SAMPLES);
-    let mut bounds: Vec<_> = samples.into_iter().step_by(step).skip(1).collect();
-    bounds.dedup();
+    let mut ends: Vec<_> = samples.into_iter().step_by(step).skip(1).collect();
+    ends.push(Moment::NEVER);
+    ends.dedup();
 
     let mut range = Vec::new();
-    let mut start = None;
-    for end in bounds.into_iter().map(Some).chain([None]) {
-        items().try_for_each(|(key, value)| {
-            if start == Some(key) {
-                // A key that very many share is a bound, and they need neither sorting nor room.
-                return sink(key, value);
-            } else if start < Some(key) && end.is_none_or(|end| key < end) {
-                range.push((key, value));
+    let mut start = Moment::new(0, 0);
+    for end in ends {
+        let mut result = Ok(());
+        items().for_each(|(key, value)| {
+            if (start <= key) & (key < end) {
+                if key != start {
+                    range.push((key, value));
+                } else if result.is_ok() {
+                    // A key that very many share starts a range, so they need no sorting or room.
+                    result = sink(key, value);
+                }
             }
-            Ok(())
-        })?;
+        });
+        result?;
         range.sort_by_key(|&(key, _)| key);
-        range
-            .drain(..)
-            .try_for_each(|(key, value)| sink(key, value))?;
+        for (index, &(key, value)) in range.iter().enumerate() {
+            if let Some(&(_, later)) = range.get(index + AHEAD) {
+                prefetch(later);
+            }
+            sink(key, value)?;
+        }
+        range.clear();
         start = end;
     }
     Ok(())
@@ -47,20 +60,21 @@ pub(crate) fn in_order<K: Ord + Copy, V, I: Iterator<Item = (K, V)>>(
 #[cfg(test)]
 mod tests {
     use super::in_order;
-    use crate::engine::mix;
+    use crate::engine::{Moment, mix};
 
     #[test]
     fn it_agrees_with_a_stable_sort() {
         for (len, keys) in [(0, 1), (100, 7), (60_000, 1), (60_000, 3), (60_000, 5_000)] {
-            let items = || (0..len).map(|index| (mix(index) % keys, index));
-            let mut expected: Vec<_> = items().collect();
-            expected.sort_by_key(|&(key, _)| key);
+            let key = |index| Moment::new(mix(index) % keys, 0);
+            let items: Vec<_> = (0..len).map(|index| (key(index), index)).collect();
             let mut seen = Vec::new();
-            let note = |key, index| {
+            let note = |key, &index: &u64| {
                 seen.push((key, index));
                 Ok(())
             };
-            in_order(items, note).unwrap();
+            in_order(|| items.iter().map(|(key, index)| (*key, index)), note).unwrap();
+            let mut expected = items;
+            expected.sort_by_key(|&(key, _)| key);
             assert!(seen == expected, "{len} items with {keys} keys");
         }
     }

@@ -63,9 +63,7 @@ where
         )?;
 
         let mut core = Self {
-            open: Moment(
-                Moment::new(clock.time.ordinal(), clock.phase).0 + u128::from(clock.round),
-            ),
+            open: Moment::new(clock.time.ordinal(), clock.phase).with_round(clock.round),
             lookahead: clock.lookahead,
             round_limit: clock.round_limit,
             ..Self::default()
@@ -87,6 +85,14 @@ where
         let due = Moment::new(time.ordinal(), phase);
         ensure(due >= self.open.without_round(), "an event is in the past")?;
         Ok(due)
+    }
+}
+
+impl Moment {
+    /// This moment must have round 0, and `round` must fit in 56 bits.
+    #[inline]
+    pub(crate) fn with_round(self, round: u64) -> Self {
+        Self(self.0 | u128::from(round))
     }
 }
 

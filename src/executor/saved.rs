@@ -39,10 +39,12 @@ where
         let events = || {
             let tickets = (self.workers.iter()).flat_map(|worker| worker.agenda.iter_unordered());
             tickets.filter_map(|(due, ticket)| {
-                ticket.as_ref().map(|(turn, event)| ((due, *turn), event))
+                ticket
+                    .as_ref()
+                    .map(|(turn, event)| (due.with_round(turn.get()), event))
             })
         };
-        in_order(events, |(due, _), event| {
+        in_order(events, |due, event| {
             writer.element(&(due.time::<T>(), due.phase()))?;
             writer.value(event, "an event")
         })?;

@@ -34,7 +34,7 @@ where
     ///
     /// The file is replaced at once, when the new one is on the disk, so a crash leaves one of the
     /// two whole. The run goes on as if it had not been saved, and all keys stay valid. Saving *n*
-    /// events takes O(*n* log *n*) time, and about 4 bytes of memory for each.
+    /// events takes O(*n* log *n*) time, and about 6 bytes of memory for each.
     ///
     /// ```
     /// use cotick::{Context, Entity, Simulation, after};
@@ -171,7 +171,8 @@ where
             let queues = parallel.chain(self.serial.as_deref());
             queues.flat_map(|pending| pending.entries())
         };
-        in_order(entries, |(due, to), body| {
+        in_order(entries, |due, body| {
+            let to = EntityId::new(due.round());
             let pending = match &self.serial {
                 Some(serial) if to == EntityId::SERIAL => serial,
                 _ => &self.workers[self.shared.layout.owner(to)].pending,

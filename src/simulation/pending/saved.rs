@@ -30,11 +30,11 @@ where
     E: Serialize + DeserializeOwned,
     T: Time<Delay: Serialize> + Serialize,
 {
-    /// The entries with their moments and receivers, FIFO where those are equal.
-    pub(crate) fn entries(&self) -> impl Iterator<Item = ((Moment, EntityId), &Body<E>)> {
+    /// The entries by their moments, with the receiver as the round. Equal ones are FIFO.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (Moment, &Body<E>)> {
         debug_assert!(self.arrivals.is_empty(), "a window runs all that it admits");
         let entries = self.agenda.iter_unordered();
-        entries.map(|(due, body)| ((due, self.entity(body)), body))
+        entries.map(|(due, body)| (due.with_round(self.table.receiver(body).index()), body))
     }
 
     /// Writes one of the [`entries`](Self::entries), unless it has been cancelled.
@@ -42,7 +42,7 @@ where
     pub(crate) fn save(&self, due: Moment, body: &Body<E>, writer: &mut Writer<'_>) -> Result {
         let (form, event) = match *body {
             Body::Plain(address, ref event) => (Form::Plain(address.entity()), Some(event)),
-            Body::Special(slot) => {
+            Body::Special { slot, .. } => {
                 let key = self.table.key(slot);
                 match self.table.action(slot) {
                     None => return Ok(()),
