@@ -1,6 +1,7 @@
 //! The time of one tick, on a clock that never sleeps.
 
 use std::hint::black_box;
+use std::time::{Duration, Instant};
 
 use cotick::realtime::{Checksum, ManualClock, Pacer, Rate};
 use cotick::{Context, Entity, EntityId, Simulation, after};
@@ -104,7 +105,15 @@ impl Load {
         }
         let rate = Rate::hz(128.0).expect("it is a rate");
         let mut pacer = Pacer::fixed(world, rate).clock(ManualClock::new());
-        let sample = self.time(|| _ = pacer.tick().expect("no handler fails"));
+        let mut slowest = Duration::ZERO;
+        let sample = self.time(|| {
+            let started = Instant::now();
+            pacer.tick().expect("no handler fails");
+            slowest = slowest.max(started.elapsed());
+        });
+        if sleeping > 0 {
+            println!("  (the slowest tick, warm-up included, took {slowest:.1?})");
+        }
         assert_eq!(pacer.model().pending() as u64, self.active + sleeping);
         self.check(pacer.model().entities().map(|(_, body)| body));
         sample
@@ -121,14 +130,15 @@ impl Load {
 }
 
 pub fn cases() -> Vec<Case> {
-    let sleeping = [(100, 20_000), (10_000, 500)].map(|(active, ticks)| {
+    let sleeping = [(100, 20_000, 1), (100, 20_000, 2), (10_000, 500, 2)];
+    let sleeping = sleeping.map(|(active, ticks, threads)| {
         let load = Load {
             active,
             work: 0,
             ticks,
         };
-        let with = |timers| move || load.paced(2, Wake::Schedule, timers);
-        Case::new(format!("tick/sleeping timers/{active} active"))
+        let with = |timers| move || load.paced(threads, Wake::Schedule, timers);
+        Case::new(format!("tick/sleeping timers/{active} active on {threads}"))
             .with("none", with(0))
             .with("a million", with(1_000_000))
     });
