@@ -169,7 +169,7 @@ impl<M: Model> Pacer<M> {
     /// For a frame loop: lets `elapsed` pass, and runs the ticks that are then due, with a call of
     /// `after_tick` after each complete one. It never sleeps, and returns early if a budget runs out.
     ///
-    /// Returns the fraction of a period, from 0 to 1, by which to blend the last two ticks' states.
+    /// Returns the fraction of a period, from 0 to 1, by which to blend the last two fixed steps' states.
     ///
     /// ```
     /// use cotick::realtime::{Pacer, Rate, WithHandler};
