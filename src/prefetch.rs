@@ -15,6 +15,13 @@ pub(crate) fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// As [`prefetch`], for every cache line of a value.
+#[inline(always)]
+pub(crate) fn prefetch_all<T: ?Sized>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<u8>();
+    (0..size_of_val(value)).step_by(64).for_each(|offset| prefetch(start.wrapping_add(offset)));
+}
+
 /// As [`prefetch`] for `bytes` of memory, and takes it from the other cores' caches, so that writes
 /// need not wait for that one line after another.
 #[inline(always)]

@@ -4,6 +4,8 @@
 
 mod concurrent;
 mod meeting;
+#[path = "../../src/prefetch.rs"]
+mod prefetch;
 mod realtime;
 mod skiplist;
 mod sync;

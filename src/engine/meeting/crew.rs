@@ -19,10 +19,12 @@
 
 #![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
 use std::panic::{self, AssertUnwindSafe};
 
 use crossbeam_utils::CachePadded;
 
+use crate::prefetch::{prefetch_all, prefetch_to_write};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, fence};
 use crate::sync::{Arc, Condvar, Mutex, Patience, UnsafeCell};
@@ -75,7 +77,8 @@ struct Seat<R> {
 struct Answer<R> {
     /// The last call for which `report` was written.
     done: AtomicU64,
-    report: UnsafeCell<Option<std::thread::Result<R>>>,
+    /// Not an `Option`, whose tag would make each side both read and write the line.
+    report: UnsafeCell<MaybeUninit<std::thread::Result<R>>>,
 }
 
 // SAFETY: the cells are accessed as the module's table says, the job is `Sync`, and reports move
@@ -100,7 +103,7 @@ impl<R: Send> Crew<R> {
             claimed: CachePadded::new(AtomicU64::new(0)),
             answer: CachePadded::new(Answer {
                 done: AtomicU64::new(0),
-                report: UnsafeCell::new(None),
+                report: UnsafeCell::new(MaybeUninit::uninit()),
             }),
         };
         let hall = Hall {
@@ -140,12 +143,14 @@ impl<R: Send> Crew<R> {
         assert!((1..=hall.seats.len()).contains(&count));
         let desks = post.open(count);
         let states = States(states.as_mut_ptr());
-        let job = move |seat: usize| {
+        // On lines of its own, since other threads read it while this one uses its stack.
+        let job = CachePadded::new(move |seat: usize| {
             let states = &states;
             // SAFETY: `seat` is below `count`, and is run once in this call, by its one claimant.
             let (state, desk) = unsafe { (&mut *states.0.add(seat), desks.desk(seat)) };
             job(state, desk)
-        };
+        });
+        let job = &*job;
 
         // Before the call opens, as nothing may unwind out of this frame while it is open.
         for seat in 1..count {
@@ -163,7 +168,7 @@ impl<R: Send> Crew<R> {
         // SAFETY: only the lifetime changes. The pointer is used only between a claim and its
         // report, and this function does not return before the last report.
         let erased =
-            unsafe { std::mem::transmute::<*const Job<'_, R>, *const Job<'static, R>>(&job) };
+            unsafe { std::mem::transmute::<*const Job<'_, R>, *const Job<'static, R>>(job) };
         // SAFETY: the previous call has ended, so no thread holds a claim.
         hall.notice
             .job
@@ -174,21 +179,24 @@ impl<R: Send> Crew<R> {
         // Nobody else claims seat 0.
         let first = panic::catch_unwind(AssertUnwindSafe(|| job(0)));
         hall.cover_for_absent(call);
+        // The next call's job will be in the same place. Get its lines back while there is time.
+        prefetch_to_write(job, size_of_val(job));
         hall.wait_for_all(call);
 
         let others = hall.seats[1..count].iter().map(|seat| {
-            // SAFETY: the seat is done, and nobody can claim it before the next call.
-            let report = seat
-                .answer
-                .report
-                .with_mut(|report| unsafe { (*report).take() });
-            report.expect("a seat that is done has a report")
+            // SAFETY: the seat is done, so this call's report is there. It is read only here, and
+            // nobody can claim the seat before the next call.
+            seat.answer.report.with(|report| unsafe { (*report).assume_init_read() })
         });
+        let mut panic = None;
         for (seat, report) in [first].into_iter().chain(others).enumerate() {
-            collect(
-                seat,
-                report.unwrap_or_else(|payload| panic::resume_unwind(payload)),
-            );
+            match report {
+                Ok(report) => collect(seat, report),
+                Err(payload) => _ = panic.get_or_insert(payload),
+            }
+        }
+        if let Some(payload) = panic {
+            panic::resume_unwind(payload);
         }
     }
 }
@@ -219,11 +227,13 @@ impl<R> Hall<R> {
             .with(|job| unsafe { *job })
             .expect("a call has a job");
         // SAFETY: as above.
-        let report = panic::catch_unwind(AssertUnwindSafe(|| unsafe { (*job)(index) }));
+        let job = unsafe { &*job };
+        prefetch_all(job);
+        let report = panic::catch_unwind(AssertUnwindSafe(|| job(index)));
         // SAFETY: the claim is exclusive, and the leader keeps off until `done`.
         seat.answer
             .report
-            .with_mut(|slot| unsafe { *slot = Some(report) });
+            .with_mut(|slot| unsafe { *slot = MaybeUninit::new(report) });
         // Pairs with the load in `wait_for_all`: hands back the state, the mail and the report.
         seat.answer.done.store(call, Release);
 

@@ -7,15 +7,13 @@ use std::collections::VecDeque;
 use std::mem;
 
 use super::Entry;
-use crate::prefetch::prefetch;
+use crate::prefetch::{prefetch, prefetch_all};
 
 /// The entries in a full chunk.
 const CHUNK: usize = 256;
 
 /// An emptied bucket keeps room to list this many chunks.
 const KEPT_CHUNKS: usize = 128;
-
-const CACHE_LINE: usize = 64;
 
 /// How many bytes past the last entry are fetched into the cache.
 const WRITE_AHEAD: usize = 96;
@@ -71,16 +69,17 @@ impl<V> Bucket<V> {
     #[inline(always)]
     fn append(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
         if self.tail.len() == self.tail.capacity() {
-            self.make_room(pool);
+            return self.append_to_full(entry.time, entry.value, pool);
         }
         // The processor cannot follow so many streams of writes by itself.
         prefetch(self.tail.as_ptr_range().end.wrapping_byte_add(WRITE_AHEAD));
         self.tail.push(entry);
     }
 
+    /// It takes the entry, so that the caller has nothing to keep on its stack across the call.
     #[cold]
     #[inline(never)]
-    fn make_room(&mut self, pool: &mut Pool<V>) {
+    fn append_to_full(&mut self, time: u64, value: V, pool: &mut Pool<V>) {
         let len = self.tail.len();
         if len >= CHUNK {
             let fresh = pool.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
@@ -91,6 +90,7 @@ impl<V> Bucket<V> {
         } else {
             self.tail.reserve_exact((len * 4).clamp(8, CHUNK) - len);
         }
+        self.tail.push(Entry { time, value });
     }
 
     /// Removes the oldest full chunk. The least time is then stale, unless all times are equal.
@@ -102,9 +102,7 @@ impl<V> Bucket<V> {
         }
         // Chunks lie anywhere in memory, so the processor cannot guess which is read next.
         let next = self.full.front().unwrap_or(&self.tail);
-        for offset in (0..size_of_val(&next[..])).step_by(CACHE_LINE) {
-            prefetch(next.as_ptr().wrapping_byte_add(offset));
-        }
+        prefetch_all(&next[..]);
         Some(oldest)
     }
 

@@ -6,8 +6,10 @@
 //! of several a merge by batch. Either way, events carry no sequence number in the queue.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use super::{Address, Body, Item, Special, Table};
+use super::sift::sift;
+use super::{Address, Body, Item, Pending, Special, Table};
 use crate::engine::{Desk, Moment};
 use crate::queue::calendar::Entry;
 use crate::{EntityId, Time};
@@ -77,65 +79,6 @@ impl<E, T: Time> Letter<E, T> {
         }
     }
 
-    /// Ends a window in which a worker has put everything in this letter, its own, and `last` was its
-    /// last batch. Moves the entries that have an `other_owner` to that worker's letter on the `desk`.
-    ///
-    /// Choosing the letter as each event is sent would make the handler wait for its own results.
-    #[inline(never)]
-    pub(crate) fn sort_out(
-        &mut self,
-        last: Moment,
-        table: &mut Table<E, T>,
-        desk: &mut Desk<'_, Self>,
-        is_own: impl Fn(EntityId) -> bool,
-        owner: impl Fn(EntityId) -> usize,
-    ) {
-        self.batch = if self.stamps.is_empty() {
-            last
-        } else {
-            Moment::NEVER
-        };
-        if self.batch != Moment::NEVER && !self.mixed {
-            let foreign = |entry: &mut Entry<Body<E>>| !is_own(entry.value.plain_receiver());
-            for entry in self.entries.extract_if(.., foreign) {
-                let letter = desk.letter(owner(entry.value.plain_receiver()));
-                letter.batch = last;
-                letter.entries.push(entry);
-            }
-            return;
-        }
-
-        let stamped = self.batch == Moment::NEVER;
-        if stamped {
-            self.stamp(last);
-        }
-        // The filter and the loop both use these, though never at once.
-        let table = std::cell::RefCell::new(table);
-        let (stamps, stamp) = (&mut self.stamps[..], std::cell::Cell::new(last));
-        let (mut seen, mut kept) = (0, 0);
-        let foreign = |entry: &mut Entry<Body<E>>| {
-            let own = is_own(table.borrow().receiver(&entry.value));
-            if stamped {
-                stamp.set(stamps[seen]);
-                stamps[kept] = stamps[seen];
-                (seen, kept) = (seen + 1, kept + usize::from(own));
-            }
-            !own
-        };
-        for entry in self.entries.extract_if(.., foreign) {
-            let Some((due, item)) = table.borrow_mut().take(entry) else {
-                continue;
-            };
-            let letter = desk.letter(owner(item.entity()));
-            letter.batch = self.batch;
-            letter.enclose(due, item);
-            if stamped {
-                letter.stamps.push(stamp.get());
-            }
-        }
-        self.stamps.truncate(kept);
-    }
-
     /// The least moment in a worker's own letter, but for events that it has since cancelled.
     pub(crate) fn earliest(&self, table: &Table<E, T>) -> Moment {
         if !self.mixed {
@@ -150,5 +93,45 @@ impl<E, T: Time> Letter<E, T> {
             .map(|entry| Moment::new(entry.time, entry.value.phase()))
             .min()
             .unwrap_or(Moment::NEVER)
+    }
+}
+
+impl<E, T: Time> Pending<E, T> {
+    /// Ends a window in which this worker has put everything in its own letter, and whose last batch
+    /// was `last`. Moves the entries that are not for its `own` ids to their `owner`s' letters.
+    ///
+    /// Choosing the letter as each event is sent would make the handler wait for its own results.
+    #[inline(never)]
+    pub(crate) fn sort_out(&mut self, desk: &mut Desk<'_, Letter<E, T>>, last: Moment, own: Range<u64>, owner: impl Fn(EntityId) -> usize) {
+        let Self { table, foreign, .. } = self;
+        let all = desk.letter(desk.seat());
+        let is_own = move |id: EntityId| id.index().wrapping_sub(own.start) < own.end - own.start;
+        let stays = |entry: &Entry<Body<E>>| is_own(table.receiver(&entry.value));
+        let batch = if all.stamps.is_empty() { last } else { Moment::NEVER };
+        all.batch = batch;
+        if batch == Moment::NEVER {
+            all.stamp(last);
+            sift(&mut all.stamps, &mut foreign.stamps, |index, _| stays(&all.entries[index]));
+        }
+        let mixed = all.mixed;
+        if mixed {
+            sift(&mut all.entries, &mut foreign.entries, |_, entry| stays(entry));
+        } else {
+            sift(&mut all.entries, &mut foreign.entries, |_, entry| is_own(entry.value.plain_receiver()));
+        }
+
+        let mut stamps = foreign.stamps.drain(..);
+        for entry in foreign.entries.drain(..) {
+            let letter = desk.letter(owner(table.receiver(&entry.value)));
+            letter.batch = batch;
+            if !mixed {
+                letter.entries.push(entry);
+            } else if let Some((due, item)) = table.take(entry) {
+                letter.enclose(due, item);
+            }
+            if let Some(stamp) = stamps.next() {
+                letter.stamp(stamp);
+            }
+        }
     }
 }

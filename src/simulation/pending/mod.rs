@@ -5,6 +5,7 @@ mod letter;
 mod receive;
 #[cfg(feature = "serde")]
 mod saved;
+mod sift;
 mod table;
 
 use std::collections::VecDeque;
@@ -30,6 +31,8 @@ pub(crate) struct Pending<E, T: Time> {
     unswept: usize,
     /// Kept between merges for its memory.
     heads: receive::Heads,
+    /// Likewise: the entries of a window that are for other workers.
+    foreign: Letter<E, T>,
 }
 
 /// What an entry turns out to be when its turn comes.
@@ -49,6 +52,7 @@ impl<E, T: Time> Default for Pending<E, T> {
             table: Table::default(),
             unswept: 0,
             heads: receive::Heads::new(),
+foreign: Letter::default(),
         }
     }
 }

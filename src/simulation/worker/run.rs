@@ -113,12 +113,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         };
         let (report, last) = (cx.report(next), cx.cursor.moment);
         if !desk.is_alone() {
-            let mut outbox = std::mem::take(desk.letter(seat));
-            let is_own = |id: EntityId| id.index().wrapping_sub(own.start) < own.end - own.start;
-            outbox.sort_out(last, &mut pending.table, &mut desk, is_own, |id| {
-                shared.layout.owner(id)
-            });
-            *desk.letter(seat) = outbox;
+            pending.sort_out(&mut desk, last, own, |id| shared.layout.owner(id));
         }
         roster.tidy();
         report
