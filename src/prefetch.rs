@@ -19,7 +19,9 @@ pub(crate) fn prefetch<T>(address: *const T) {
 #[inline(always)]
 pub(crate) fn prefetch_all<T: ?Sized>(value: &T) {
     let start = std::ptr::from_ref(value).cast::<u8>();
-    (0..size_of_val(value)).step_by(64).for_each(|offset| prefetch(start.wrapping_add(offset)));
+    (0..size_of_val(value))
+        .step_by(64)
+        .for_each(|offset| prefetch(start.wrapping_add(offset)));
 }
 
 /// As [`prefetch`] for `bytes` of memory, and takes it from the other cores' caches, so that writes

@@ -186,7 +186,9 @@ impl<R: Send> Crew<R> {
         let others = hall.seats[1..count].iter().map(|seat| {
             // SAFETY: the seat is done, so this call's report is there. It is read only here, and
             // nobody can claim the seat before the next call.
-            seat.answer.report.with(|report| unsafe { (*report).assume_init_read() })
+            seat.answer
+                .report
+                .with(|report| unsafe { (*report).assume_init_read() })
         });
         let mut panic = None;
         for (seat, report) in [first].into_iter().chain(others).enumerate() {

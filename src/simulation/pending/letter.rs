@@ -102,22 +102,38 @@ impl<E, T: Time> Pending<E, T> {
     ///
     /// Choosing the letter as each event is sent would make the handler wait for its own results.
     #[inline(never)]
-    pub(crate) fn sort_out(&mut self, desk: &mut Desk<'_, Letter<E, T>>, last: Moment, own: Range<u64>, owner: impl Fn(EntityId) -> usize) {
+    pub(crate) fn sort_out(
+        &mut self,
+        desk: &mut Desk<'_, Letter<E, T>>,
+        last: Moment,
+        own: Range<u64>,
+        owner: impl Fn(EntityId) -> usize,
+    ) {
         let Self { table, foreign, .. } = self;
         let all = desk.letter(desk.seat());
         let is_own = move |id: EntityId| id.index().wrapping_sub(own.start) < own.end - own.start;
         let stays = |entry: &Entry<Body<E>>| is_own(table.receiver(&entry.value));
-        let batch = if all.stamps.is_empty() { last } else { Moment::NEVER };
+        let batch = if all.stamps.is_empty() {
+            last
+        } else {
+            Moment::NEVER
+        };
         all.batch = batch;
         if batch == Moment::NEVER {
             all.stamp(last);
-            sift(&mut all.stamps, &mut foreign.stamps, |index, _| stays(&all.entries[index]));
+            sift(&mut all.stamps, &mut foreign.stamps, |index, _| {
+                stays(&all.entries[index])
+            });
         }
         let mixed = all.mixed;
         if mixed {
-            sift(&mut all.entries, &mut foreign.entries, |_, entry| stays(entry));
+            sift(&mut all.entries, &mut foreign.entries, |_, entry| {
+                stays(entry)
+            });
         } else {
-            sift(&mut all.entries, &mut foreign.entries, |_, entry| is_own(entry.value.plain_receiver()));
+            sift(&mut all.entries, &mut foreign.entries, |_, entry| {
+                is_own(entry.value.plain_receiver())
+            });
         }
 
         let mut stamps = foreign.stamps.drain(..);

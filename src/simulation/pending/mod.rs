@@ -52,7 +52,7 @@ impl<E, T: Time> Default for Pending<E, T> {
             table: Table::default(),
             unswept: 0,
             heads: receive::Heads::new(),
-foreign: Letter::default(),
+            foreign: Letter::default(),
         }
     }
 }

@@ -13,6 +13,8 @@ const LEAST_SAMPLES: u32 = 8;
 const LONG_REVIEW: f64 = 1_000_000.0;
 /// Workers that wait less than this share of the time are level enough.
 const TOLERANCE: f64 = 0.03;
+/// A round trip between cores takes no longer than this.
+const MOST_LAG: f64 = 700.0;
 /// A trial may level its workers this often before it is judged.
 const TRIAL_LEVELLINGS: u32 = 6;
 /// Before a trial, the engine waits this many times as long as the last failed one took.
@@ -42,6 +44,8 @@ struct Period {
     windows: f64,
     events: f64,
     wall: f64,
+    work: f64,
+    /// How long each worker kept the others waiting.
     busy: Vec<f64>,
 }
 
@@ -95,11 +99,12 @@ impl Governor {
         period.events += events as f64 * weight;
         period.wall += wall * weight;
         period.busy.resize(busy.len(), 0.0);
-        period
-            .busy
-            .iter_mut()
-            .zip(busy)
-            .for_each(|(total, busy)| *total += busy * weight);
+        period.work += busy.iter().sum::<f64>() * weight;
+        // The first worker is the caller. The others hear of a window late, and are heard late.
+        let lag = (wall - busiest(busy).1).clamp(0.0, MOST_LAG);
+        for (worker, (total, busy)) in period.busy.iter_mut().zip(busy).enumerate() {
+            *total += (busy + if worker > 0 { lag } else { 0.0 }) * weight;
+        }
     }
 
     /// `size` counts events and entities. `suited` gives the workers for a window's events and work.
@@ -129,14 +134,14 @@ impl Governor {
             windows,
             events,
             wall,
+            work,
             ref busy,
             ..
         } = self.period;
         let workers = busy.len();
-        let work: f64 = busy.iter().sum();
         let cost = wall / events.max(1.0);
         let suited = suited(events / windows, work / windows);
-        let lopsided = busiest(busy).1 * workers as f64 > 1.25 * work;
+        let lopsided = busiest(busy).1 * workers as f64 > 1.25 * busy.iter().sum::<f64>();
         self.wait -= wall;
 
         if let Some(mut trial) = self.trial.take() {
