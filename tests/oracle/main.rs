@@ -2,13 +2,15 @@
 //!
 //! `COTICK_SEEDS=1000..2000` runs those seeds in place of the usual ones.
 
+mod broken;
 #[path = "../../src/bin/cotick/stress/models/mod.rs"]
 mod models;
 
 use std::ops::Range;
 
 use cotick::Placement;
-use models::{Checked, Feature, Model, Seen, Setup, Trouble};
+use models::oracle::Seen;
+use models::{Checked, Feature, Model, Setup, Trouble};
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("COTICK_SEEDS") else {
@@ -40,19 +42,13 @@ fn check_all(models: impl Iterator<Item = Model>, trouble: Trouble) -> Checked {
     for model in models {
         let checked = models::check(model, &setups(model.seed, trouble)).unwrap_or_else(|found| {
             let least = models::shrink(found, |model, setup| models::check(model, &[setup]).err());
-            let features: Vec<_> = Feature::ALL
-                .iter()
-                .filter(|&&f| least.model.has(f))
-                .collect();
+            let features = least.model.features();
             panic!(
                 "{:?}\n{features:?}\n{:?}\n{}",
                 least.model, least.setup, least.difference
             )
         });
-        total.events += checked.events;
-        total.parallel_windows += checked.parallel_windows;
-        total.rebalances += checked.rebalances;
-        total.coverage.0 |= checked.coverage.0;
+        total.add(&checked);
     }
     assert!(total.events > 0 && total.parallel_windows > 0);
     total

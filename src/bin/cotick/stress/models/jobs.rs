@@ -6,6 +6,7 @@ use super::entity::{date, panic_quietly};
 use super::model::{Feature, Model};
 use super::owner::{Pacer, arrival_time};
 
+#[derive(Clone)]
 pub struct Job {
     /// Boxed, for a sanitizer to see it lost or freed twice.
     pub tag: Box<u64>,

@@ -15,22 +15,23 @@ macro_rules! listed {
     };
 }
 
-mod api;
+pub mod api;
 pub mod dice;
 mod engine;
 mod entity;
-mod jobs;
+pub mod jobs;
 mod model;
-mod oracle;
-mod owner;
+pub mod oracle;
+pub mod owner;
 mod setup;
 
 use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cotick::{Executor, FloatTime, Simulation, Stats};
 
 pub use model::{Feature, Model};
-pub use oracle::{Coverage, Seen};
+pub use oracle::Coverage;
 pub use setup::{Setup, Trouble};
 
 use api::{Clock, Note};
@@ -40,13 +41,22 @@ use entity::Globe;
 use oracle::{PlainExecutor, PlainSimulation};
 
 /// What a comparison went through.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Checked {
     /// Events that the engine handled.
     pub events: u64,
     pub parallel_windows: u64,
     pub rebalances: u64,
     pub coverage: Coverage,
+}
+
+impl Checked {
+    pub fn add(&mut self, other: &Self) {
+        self.events += other.events;
+        self.parallel_windows += other.parallel_windows;
+        self.rebalances += other.rebalances;
+        self.coverage.0 |= other.coverage.0;
+    }
 }
 
 /// The first difference between the engine and the oracle.
@@ -67,38 +77,45 @@ pub fn check(model: Model, setups: &[Setup]) -> Result<Checked, Mismatch> {
 }
 
 fn check_in<T: Clock>(model: Model, setups: &[Setup]) -> Result<Checked, Mismatch> {
-    let lookahead = (model.reach() > 0).then(|| T::ticks(model.reach()));
-    let mut checked = Checked::default();
-    let expected;
-    if model.has(Feature::Executor) {
-        let mut oracle = PlainExecutor::new(model);
-        expected = jobs::play(model, &mut oracle, model.seed);
-        checked.coverage = oracle.line.seen;
+    let (expected, coverage) = if model.has(Feature::Executor) {
+        let mut oracle = PlainExecutor::<T>::new(model);
+        (jobs::play(model, &mut oracle, model.seed), oracle.line.seen)
     } else {
-        let mut oracle = PlainSimulation::new(model, lookahead);
-        expected = owner::play(&mut oracle, model.seed);
-        checked.coverage = oracle.line.seen;
-    }
+        let mut oracle = PlainSimulation::new(model);
+        (owner::play(&mut oracle, model.seed), oracle.line.seen)
+    };
+    compare(model, &expected, setups).map(|checked| Checked {
+        coverage,
+        ..checked
+    })
+}
 
+/// Checks that the engine notes just what is `expected`, under each of `setups`.
+pub fn compare<T: Clock>(
+    model: Model,
+    expected: &[Note<T>],
+    setups: &[Setup],
+) -> Result<Checked, Mismatch> {
+    let mut checked = Checked::default();
     let mut first_keys = None;
     for &setup in setups {
-        let mut runs = vec![("", run::<T>(model, setup, lookahead, model.seed))];
+        let mut ways = vec![("", model.lookahead::<T>(), model.seed)];
         if model.has(Feature::Portable) && !model.has(Feature::Executor) {
             let pacing = digest((model.seed, setup.threads));
-            let other = run(model, setup, None, pacing);
-            runs.push(("with no lookahead and other pauses, ", other));
+            ways.push(("with no lookahead and other pauses, ", None, pacing));
         }
-        for (how, (notes, keys, stats)) in runs {
-            let keys_differ = *first_keys.get_or_insert(keys) != keys;
-            let difference = first_difference(&expected, &notes)
-                .or_else(|| keys_differ.then(|| "the keys differ from the first run's".into()));
-            if let Some(difference) = difference {
-                let difference = format!("{how}{difference}");
-                return Err(Mismatch {
-                    model,
-                    setup,
-                    difference,
-                });
+        for (how, lookahead, pacing) in ways {
+            let mismatch = |what: &str| Mismatch {
+                model,
+                setup,
+                difference: format!("{how}{what}"),
+            };
+            let result = catch_unwind(AssertUnwindSafe(|| run(model, setup, lookahead, pacing)));
+            let (notes, keys, stats) = result.map_err(|_| mismatch("the engine panicked"))?;
+            if let Some(difference) = first_difference(expected, &notes) {
+                return Err(mismatch(&difference));
+            } else if *first_keys.get_or_insert(keys) != keys {
+                return Err(mismatch("the keys differ from those of the first run"));
             }
             checked.events += stats.events;
             checked.parallel_windows += stats.parallel_windows;
@@ -159,7 +176,7 @@ fn run<T: Clock>(
 }
 
 /// Describes where two lists part, with the few items before.
-pub fn first_difference<V: Debug + PartialEq>(expected: &[V], actual: &[V]) -> Option<String> {
+fn first_difference<V: Debug + PartialEq>(expected: &[V], actual: &[V]) -> Option<String> {
     let longest = expected.len().max(actual.len());
     let index = (0..longest).find(|&index| expected.get(index) != actual.get(index))?;
     let (before, expected, actual) = (
@@ -173,7 +190,10 @@ pub fn first_difference<V: Debug + PartialEq>(expected: &[V], actual: &[V]) -> O
 }
 
 /// The smallest case that `check` can be got to fail on, by dropping one thing at a time.
-pub fn shrink(mut worst: Mismatch, check: impl Fn(Model, Setup) -> Option<Mismatch>) -> Mismatch {
+pub fn shrink(
+    mut worst: Mismatch,
+    mut check: impl FnMut(Model, Setup) -> Option<Mismatch>,
+) -> Mismatch {
     loop {
         let Mismatch { model, setup, .. } = worst;
         let less = |value: u64| {

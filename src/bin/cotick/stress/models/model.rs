@@ -1,5 +1,6 @@
 //! A random model, in a few numbers that can be printed, read back and made smaller.
 
+use super::api::Clock;
 use super::dice::{Dice, digest};
 
 listed! {
@@ -93,6 +94,18 @@ impl Model {
         } else {
             0
         }
+    }
+
+    pub fn lookahead<T: Clock>(self) -> Option<T::Delay> {
+        (self.reach() > 0).then(|| T::ticks(self.reach()))
+    }
+
+    pub fn features(self) -> Vec<Feature> {
+        Feature::ALL
+            .iter()
+            .copied()
+            .filter(|&feature| self.has(feature))
+            .collect()
     }
 
     pub fn round_limit(self) -> u32 {

@@ -5,7 +5,7 @@
 mod calls;
 mod executor;
 mod simulation;
-mod timeline;
+pub mod timeline;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -21,12 +21,14 @@ pub struct Key<T> {
     pub(super) periodic: bool,
 }
 
+#[derive(Clone)]
 pub struct Item<T: Clock> {
     pub(super) to: EntityId,
     pub(super) key: Option<u64>,
     pub(super) what: What<T>,
 }
 
+#[derive(Clone)]
 pub(super) enum What<T: Clock> {
     Once(Event<T, Key<T>>),
     Periodic {
@@ -67,10 +69,10 @@ pub struct PlainSimulation<T: Clock> {
 }
 
 impl<T: Clock> PlainSimulation<T> {
-    pub fn new(model: Model, lookahead: Option<T::Delay>) -> Self {
+    pub fn new(model: Model) -> Self {
         Self {
             line: Timeline::new(model.round_limit()),
-            lookahead,
+            lookahead: model.lookahead::<T>(),
             world: Globe::new(model),
             nodes: Vec::new(),
             draws: BTreeMap::new(),

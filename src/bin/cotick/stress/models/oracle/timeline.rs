@@ -29,6 +29,8 @@ pub struct Timeline<I, A, T> {
     failures: Vec<Fault<T>>,
     pub counts: Counts,
     pub seen: Coverage,
+    /// Called before each batch. Tests break the order with it, to see the comparison fail.
+    pub tamper: fn(&mut Self, Slot<T>),
 }
 
 impl<I, A, T: Clock> Timeline<I, A, T> {
@@ -46,6 +48,7 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
             failures: Vec::new(),
             counts: Counts::default(),
             seen: Coverage::default(),
+            tamper: |_, _| {},
         }
     }
 
@@ -127,6 +130,7 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
 
     /// Takes the outside events of the next batch, which is at `slot`.
     pub fn arrivals(&mut self, slot: Slot<T>) -> Vec<A> {
+        (self.tamper)(self, slot);
         let mut arrivals = Vec::new();
         while let Some(&(time, number)) = self.outside.keys().next()
             && self.arrival(time) == slot
