@@ -46,6 +46,10 @@ fn case(name: &str, phold: Phold, events: f64) -> Case {
     }
     // Which of these is fastest depends on the case.
     for (threads, label) in [(2, "2 threads"), (1, "1 thread")] {
+        // It runs only equal times in parallel. Without them, a second thread slows it thirtyfold.
+        if threads > 1 && phold.delay == Delay::Continuous {
+            continue;
+        }
         for (route, by) in [(Route::Ports, "ports"), (Route::Scheduler, "sched.")] {
             let run = move || on_nexosim::run(phold, until, threads, route);
             case = add(case, format!("NeXosim {by}, {label}"), Box::new(run));

@@ -150,7 +150,8 @@ impl<'a> Reader<'a> {
     fn finish(self) -> Result<Circuit, Problem> {
         let mut nets = self.nets.iter().zip(&self.sources);
         if let Some((net, source)) = nets.find(|(_, source)| source.driven.is_none()) {
-            let message = format!("net `{}` is undriven: no input or gate sets it", net.name);
+            let name = visible(&net.name);
+            let message = format!("net `{name}` is undriven: no input or gate sets it");
             return Err(Problem::at(source.named, message));
         }
         if self.outputs.is_empty() {
@@ -201,5 +202,14 @@ fn add_row(cover: &mut Cover, width: usize, words: &[&str]) -> Result<(), String
 /// The start of a word, made safe to print: the file may not be text at all.
 fn quote(word: &str) -> String {
     let start: String = word.chars().take(40).collect();
-    format!("`{}`", start.escape_debug())
+    format!("`{}`", visible(&start))
+}
+
+/// Escapes what would not show, but not the quotes and backslashes that tools put in names.
+fn visible(word: &str) -> String {
+    let show = |symbol: char| match symbol {
+        '!'..='~' => symbol.to_string(),
+        _ => symbol.escape_debug().to_string(),
+    };
+    word.chars().map(show).collect()
 }

@@ -77,6 +77,7 @@ fn a_bad_circuit_is_refused_with_its_line_and_cause() {
         (".inputs a b", ".inputs a b a", 2, "`a` is driven twice"),
         (".inputs a b", ".inputs a", 4, "net `b` is undriven"),
         (".outputs y", ".outputs z", 3, "net `z` is undriven"),
+        (".outputs y", ".outputs y'\0", 3, r"net `y'\0` is undriven"),
         (".outputs y", "", 7, "without naming any `.outputs`"),
         (".names a b y", "", 5, "a directive, but found `01`"),
         ("10 1", "11 0", 6, "net `y`: on-set and off-set rows"),
