@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use cotick::realtime::{Checksum, ManualClock, Pacer, Rate};
-use cotick::{Context, Entity, EntityId, Simulation, after};
+use cotick::{Context, Entity, EntityId, Placement, Simulation, after};
 use cotick_benches::{Case, Sample};
 use rayon::prelude::*;
 
@@ -87,8 +87,8 @@ impl Load {
         assert_eq!(Checksum::of(bodies.step_by(97)), Checksum::of(expected));
     }
 
-    fn paced(self, threads: usize, wake: Wake, sleeping: u64) -> Sample {
-        let mut world = Simulation::new().threads(threads);
+    fn paced(self, threads: usize, placement: Placement, wake: Wake, sleeping: u64) -> Sample {
+        let mut world = Simulation::new().threads(threads).placement(placement);
         world.extend(Body::all(self.active, self.work));
         for id in (0..self.active).map(EntityId::new) {
             let sent = match wake {
@@ -112,7 +112,8 @@ impl Load {
             slowest = slowest.max(started.elapsed());
         });
         if sleeping > 0 {
-            println!("  (the slowest tick, warm-up included, took {slowest:.1?})");
+            let moves = pacer.model().stats().rebalances;
+            println!("  (slowest tick {slowest:.1?}, warm-up included; {moves} rebalances)");
         }
         assert_eq!(pacer.model().pending() as u64, self.active + sleeping);
         self.check(pacer.model().entities().map(|(_, body)| body));
@@ -137,10 +138,15 @@ pub fn cases() -> Vec<Case> {
             work: 0,
             ticks,
         };
-        let with = |timers| move || load.paced(threads, Wake::Schedule, timers);
-        Case::new(format!("tick/sleeping timers/{active} active on {threads}"))
-            .with("none", with(0))
-            .with("a million", with(1_000_000))
+        let with =
+            |timers, placement| move || load.paced(threads, placement, Wake::Schedule, timers);
+        Case::new(format!("tick/sleeping/{active} active on {threads}"))
+            .with("none", with(0, Placement::Measured))
+            .with("a million", with(1_000_000, Placement::Measured))
+            .with(
+                "a million, Placement::Even",
+                with(1_000_000, Placement::Even),
+            )
     });
     let active = [(0, 100), (64, 20)].map(|(work, ticks)| {
         let load = Load {
@@ -148,7 +154,7 @@ pub fn cases() -> Vec<Case> {
             work,
             ticks,
         };
-        let paced = |threads, wake| move || load.paced(threads, wake, 0);
+        let paced = |threads, wake| move || load.paced(threads, Placement::Measured, wake, 0);
         Case::new(format!("tick/100k active/work {work}"))
             .with("par_iter_mut, 2 threads", move || {
                 load.plain(|bodies| bodies.par_iter_mut().for_each(Body::update))
