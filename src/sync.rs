@@ -6,7 +6,6 @@ mod patience;
 
 pub(crate) use parking_lot::{Condvar, Mutex};
 pub(crate) use patience::Patience;
-pub(crate) use std::hint::spin_loop;
 pub(crate) use std::sync::Arc;
 #[cfg(feature = "serde")]
 pub(crate) use std::sync::RwLock;

@@ -4,7 +4,6 @@ mod blocking;
 
 pub(crate) use blocking::{Condvar, Mutex, Patience};
 pub(crate) use loom::cell::UnsafeCell;
-pub(crate) use loom::hint::spin_loop;
 pub(crate) use loom::sync::Arc;
 pub(crate) use loom::sync::RwLock;
 pub(crate) use loom::sync::atomic;

@@ -29,6 +29,11 @@ impl<V> Agenda<V> {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn main(&self) -> &Calendar<V> {
+        &self.main
+    }
+
     fn later_phase(&mut self, phase: u8) -> &mut Calendar<V> {
         let index = self
             .phases

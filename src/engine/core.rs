@@ -72,6 +72,12 @@ impl<A: Send, E, T: Time> Core<A, E, T> {
         Error::new(fault, self.now(), entity)
     }
 
+    pub(crate) fn after(&self, delay: T::Delay) -> Result<T, Error<T>> {
+        self.now()
+            .try_add(delay)
+            .map_err(|error| self.error(Fault::Time(error), None))
+    }
+
     /// Refuses an event of the owner's.
     pub(crate) fn refuse(&self, fault: Fault<T>, event: Option<E>) -> Failure<E, T> {
         Failure {

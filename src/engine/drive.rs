@@ -72,7 +72,10 @@ pub(crate) fn drive<B: Backend>(
     let core = backend.core();
     prepared.map_err(|reason| core.error(ErrorKind::Setup(reason), None))?;
     core.failures.clear();
-    core.stop = false;
+    // One that came with a failure has not been reported yet.
+    if std::mem::take(&mut core.stop) {
+        return Ok(Outcome::Stopped);
+    }
     let (end, lookahead) = match limit {
         Limit::Empty => (Moment::NEVER, core.lookahead),
         Limit::Before(time) => (Moment::start_of(time), core.lookahead),
@@ -111,7 +114,7 @@ pub(crate) fn drive<B: Backend>(
         if !core.failures.is_empty() {
             Ranked::sort(&mut core.failures);
             return Err(core.failures[0].value.error.clone());
-        } else if core.stop {
+        } else if std::mem::take(&mut core.stop) {
             return Ok(Outcome::Stopped);
         } else if let Limit::OneBatch = limit {
             return Ok(Outcome::Paused);

@@ -51,8 +51,8 @@ pub enum ErrorKind<T = u64> {
     /// A handler tried to reschedule another entity's event or, under a lookahead, to cancel another
     /// entity's periodic event.
     ForeignKey,
-    /// The run could not start, for this reason: an unusable lookahead or number of threads, or a
-    /// serial handler that tried to run its own simulation. Nothing has run.
+    /// The run could not start or go on, for this reason: an unusable lookahead or number of threads, or a
+    /// serial handler that tried to run or replace its own simulation.
     Setup(String),
 }
 

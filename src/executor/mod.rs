@@ -152,6 +152,19 @@ impl<E: Send, T: Time> Executor<E, T> {
         self.drive(Limit::Before(time), None, handler, &mut Vec::new())
     }
 
+    /// As [`run_until`](Self::run_until), for `delay` from now.
+    ///
+    /// # Errors
+    ///
+    /// As [`run`](Self::run), and if the time overflows.
+    pub fn run_for(
+        &mut self,
+        delay: T::Delay,
+        handler: impl Fn(E, &mut ExecutorContext<'_, E, T>) + Sync,
+    ) -> Result<Outcome, Error<T>> {
+        self.run_until(self.core.after(delay)?, handler)
+    }
+
     /// As [`run_until`](Self::run_until), but pauses if `go_on` returns `false`. That is asked between
     /// batches, so at least one runs.
     ///

@@ -1,15 +1,16 @@
 //! The names of events that can be cancelled.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::EntityId;
 use crate::engine::mix;
 
 /// Names a pending event of a [`Simulation`](crate::Simulation), to cancel or reschedule it.
 ///
-/// It is 24 bytes, and the same on any number of threads, so it can be part of an entity's state.
+/// It is 32 bytes, and the same on any number of threads, so it can be part of an entity's state.
 /// Once its event has run or been cancelled, it names nothing.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct EventKey {
     /// The ordinal of the (first) time.
@@ -18,6 +19,33 @@ pub struct EventKey {
     receiver: u64,
     /// The sender's id, under the high half of the serial number and the `PERIODIC` bit.
     sender: u64,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) hint: Hint,
+}
+
+/// The slot that the event was first given, which saves hashing the key while it stays there. That
+/// depends on the workers, so it is no part of a key's value: all hints are equal, and none is saved.
+#[derive(Clone, Copy, Eq)]
+pub(super) struct Hint(pub(super) u32);
+
+impl Hint {
+    pub(super) const NONE: u32 = u32::MAX;
+}
+
+impl Default for Hint {
+    fn default() -> Self {
+        Self(Self::NONE)
+    }
+}
+
+impl PartialEq for Hint {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Hash for Hint {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 const ID_MASK: u64 = (1 << EntityId::BITS) - 1;
@@ -41,6 +69,7 @@ impl EventKey {
             time,
             receiver: to.index() & ID_MASK | serial << EntityId::BITS,
             sender: from.index() | (serial >> 16 << EntityId::BITS) & !PERIODIC | flag,
+            hint: Hint::default(),
         }
     }
 
@@ -50,6 +79,7 @@ impl EventKey {
             time: u64::MAX,
             receiver: to.index() & ID_MASK,
             sender: u64::MAX,
+            hint: Hint::default(),
         }
     }
 

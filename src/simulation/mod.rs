@@ -9,6 +9,7 @@ mod run;
 #[cfg(feature = "serde")]
 mod saved;
 mod schedule;
+mod serial;
 mod worker;
 
 use std::fmt;
@@ -322,7 +323,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             .for_each(|worker| self.records.append(&mut worker.records));
     }
 
-    /// From a serial event, ends the run once the other serial events of this batch have run.
+    /// From a serial event, ends the run once the other serial events of this batch have run. Called
+    /// between runs, it ends the next before it starts.
     pub fn stop(&mut self) {
         self.core.stop = true;
     }

@@ -1,12 +1,13 @@
-//! A window of a simulation: the workers, then what they asked for, then the serial events.
+//! Runs a simulation's windows on its workers.
 
-use super::pending::{Body, Due, Item};
 use super::placement::Sample;
-use super::worker::{LetterOf, Report, Request, Shift, Sprint, Worker, rank};
+use super::worker::{LetterOf, Report, Shift, Sprint, Worker};
 use crate::engine::{
-    Backend, Core, Desk, Limit, Moment, Ranked, Stopwatch, Window, catch, drive, next_moment,
+    Backend, Core, Desk, Limit, Moment, Ranked, Stopwatch, Window, drive, next_moment,
 };
-use crate::{Entity, EntityId, Error, ErrorKind, Failure, Outcome, Placement, Simulation, World};
+use crate::{
+    Entity, EntityId, Error, ErrorKind, Failure, Outcome, Placement, Simulation, Time, World,
+};
 
 /// Running. Each of these uses the calling thread as a worker, and blocks it until the others are done.
 impl<M: Entity<W>, W: World> Simulation<M, W> {
@@ -26,6 +27,15 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// As [`run`](Self::run).
     pub fn run_until(&mut self, time: W::Time) -> Result<Outcome, Error<W::Time>> {
         drive(self, Limit::Before(time), None)
+    }
+
+    /// As [`run_until`](Self::run_until), for `delay` from now.
+    ///
+    /// # Errors
+    ///
+    /// As [`run`](Self::run), and if the time overflows.
+    pub fn run_for(&mut self, delay: <W::Time as Time>::Delay) -> Result<Outcome, Error<W::Time>> {
+        self.run_until(self.core.after(delay)?)
     }
 
     /// As [`run_until`](Self::run_until), but pauses if `go_on` returns `false`. That is asked between
@@ -128,7 +138,7 @@ impl<M: Entity<W>, W: World> Backend for Simulation<M, W> {
             None => self.sampler.skip(report.events),
         }
 
-        if report.has_effects || self.serial.is_some() {
+        if report.has_effects || self.next_serial() <= window.last {
             self.finish_window(window, report);
         }
         if stopwatch.is_on() || self.team.placement != Placement::Measured {
@@ -152,6 +162,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         };
         match &mut self.workers[..] {
             [alone] => {
+                #[cfg(feature = "tracing")]
+                let _span = crate::engine::window_span::<W::Time>(0, window.first);
                 let (stats, sampler) = (&mut self.core.stats, &mut self.sampler);
                 let sprint = onward.filter(|_| !stopwatch.is_on()).map(|last| Sprint {
                     last,
@@ -168,6 +180,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     fn run_together(&mut self, shift: Shift<W::Time>, timed: bool) -> Report {
         let shared = &*self.shared;
         let work = move |worker: &mut Worker<M, W>, mut desk: Desk<'_, LetterOf<M, W>>| {
+            #[cfg(feature = "tracing")]
+            let _span = crate::engine::window_span::<W::Time>(desk.seat(), shift.window.first);
             let stopwatch = Stopwatch::start(timed);
             worker.pending.receive(&mut desk);
             let report = worker.run(&shift, None, shared, desk);
@@ -215,108 +229,5 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             self.team
                 .meet(&mut self.workers, &mut self.post, receive, |_, _| {});
         }
-    }
-
-    #[inline(never)]
-    fn finish_window(&mut self, window: Window, report: Report) {
-        // Taken first, since what the handlers have just sent for this moment is for the next round.
-        let moment = self.next_serial().max(window.first);
-        let mut batch = std::mem::take(&mut self.serial_batch);
-        if moment <= window.last
-            && let Some(serial) = &mut self.serial
-        {
-            serial.take(moment, &mut batch);
-            self.core.stats.batches += u64::from(report.open <= moment);
-            self.core.open = moment.next_round();
-        }
-        if report.has_effects {
-            self.apply_effects();
-        }
-        if !batch.is_empty() {
-            #[cfg(feature = "tracing")]
-            let _span = tracing::trace_span!("serial", time = ?self.now()).entered();
-            for (_, fault) in self.pending_for(EntityId::SERIAL).apply_cancels(&batch) {
-                self.fail_serial(moment, fault);
-            }
-            batch
-                .drain(..)
-                .for_each(|entry| self.run_serial(moment, entry.value));
-        }
-        self.serial_batch = batch;
-    }
-
-    fn apply_effects(&mut self) {
-        let mut requests = std::mem::take(&mut self.requests);
-        for Worker { effects, .. } in &mut self.workers {
-            self.core.stop |= std::mem::take(&mut effects.stop);
-            self.core.stats.undelivered += std::mem::take(&mut effects.undelivered);
-            requests.append(&mut effects.requests);
-        }
-        if !requests.is_sorted_by_key(|request| (request.moment, request.rank)) {
-            Ranked::sort(&mut requests);
-        }
-        for Ranked {
-            moment,
-            rank,
-            value,
-        } in requests.drain(..)
-        {
-            match value {
-                // No letter can be for a child, so its event need not wait for them.
-                Request::Spawn(due, entity, event) => {
-                    let id = self.spawn(entity);
-                    self.enqueue(due, Item::Plain(id, event));
-                }
-                Request::Serial(due, item) => self.enqueue(due, item),
-                Request::Fail(value) => self.core.failures.push(Ranked {
-                    moment,
-                    rank,
-                    value,
-                }),
-            }
-        }
-        self.requests = requests;
-    }
-
-    fn run_serial(&mut self, moment: Moment, body: Body<M::Event>) {
-        let event = match body {
-            Body::Plain(_, event) => event,
-            Body::Special { slot: special, .. } => {
-                match self.pending_for(EntityId::SERIAL).open(special, moment) {
-                    Due::Event(event) => event,
-                    Due::Occurrence(next) => {
-                        let next = next.map_err(|fault| self.fail_serial(moment, fault)).ok();
-                        let serial = self.pending_for(EntityId::SERIAL);
-                        if let Some(due) = next {
-                            serial.push(due, Body::special(special, due));
-                        }
-                        match catch(|| serial.occurrence(special, next.is_some())) {
-                            Ok(Some(event)) => event,
-                            Ok(None) => return,
-                            Err(fault) => return self.fail_serial(moment, fault),
-                        }
-                    }
-                    Due::Despawn | Due::Nothing => return,
-                }
-            }
-        };
-        self.core.stats.events += 1;
-        self.in_serial_event = true;
-        let result = catch(|| M::handle_serial(event, self));
-        self.in_serial_event = false;
-        match result {
-            Ok(Ok(())) => {}
-            Ok(Err(error)) => self.fail_serial(moment, error.kind().clone()),
-            Err(fault) => self.fail_serial(moment, fault),
-        }
-    }
-
-    fn fail_serial(&mut self, moment: Moment, fault: ErrorKind<W::Time>) {
-        let error = self.core.error(fault, Some(EntityId::SERIAL));
-        self.core.failures.push(Ranked {
-            moment,
-            rank: rank(EntityId::SERIAL),
-            value: Failure { error, event: None },
-        });
     }
 }

@@ -30,7 +30,7 @@ where
     W::Time: Time<Delay: Serialize + DeserializeOwned> + Serialize + DeserializeOwned,
 {
     /// Saves all that the rest of the run depends on, and the records that have not been drained.
-    /// It leaves out the threads, the placement, and the failures of the last run.
+    /// It leaves out the threads, the placement, and the last run's failures, with a stop that they hid.
     ///
     /// The file is replaced at once, when the new one is on the disk, so a crash leaves one of the
     /// two whole. The run goes on as if it had not been saved, and all keys stay valid. Saving *n*

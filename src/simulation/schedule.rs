@@ -11,6 +11,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// Schedules an event for an entity, or for [`EntityId::SERIAL`]. It runs after those that are
     /// already there for the same entity, time and phase.
     ///
+    /// A bare time is absolute; [`after`](crate::after) makes a delay. If the last batch was in a later
+    /// phase of the current time, its earlier phases have passed.
+    ///
     /// # Errors
     ///
     /// Hands the event back if the time has passed or overflows, or the entity was never spawned.
@@ -109,9 +112,18 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     #[inline]
     fn issue(&mut self, due: Moment, to: EntityId, action: Action<M::Event, W::Time>) -> EventKey {
-        let special = Special::issue(EntityId::SERIAL, &mut self.counters.keys, to, due, action);
+        self.make_way(to);
+        let slot = self.pending_for(to).table.next_slot();
+        let special = Special::issue(
+            EntityId::SERIAL,
+            &mut self.counters.keys,
+            to,
+            due,
+            slot,
+            action,
+        );
         let key = special.key;
-        self.enqueue_last(due, Item::Special(special));
+        self.enqueue(due, Item::Special(special));
         key
     }
 
@@ -142,15 +154,21 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// Enqueues behind all that handlers have sent.
     #[inline]
     pub(super) fn enqueue_last(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
+        self.make_way(item.entity());
+        self.enqueue(due, item);
+    }
+
+    /// Puts all that has been sent to `to` in the queue that its next event will join.
+    #[inline]
+    fn make_way(&mut self, to: EntityId) {
         if !self.has_events {
             // Most models have all their entities by now, and nothing else has to move with them yet.
             self.has_events = true;
             self.spread();
         }
-        if item.entity() != EntityId::SERIAL {
+        if to != EntityId::SERIAL {
             self.settle();
         }
-        self.enqueue(due, item);
     }
 
     #[inline]

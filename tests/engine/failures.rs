@@ -2,7 +2,7 @@
 
 use std::panic::resume_unwind;
 
-use cotick::{EntityId, ErrorKind, TimeError, after, at};
+use cotick::{EntityId, ErrorKind, Outcome, TimeError, after, at};
 
 use crate::probe::*;
 
@@ -138,4 +138,29 @@ fn bad_outside_and_serial_events_fail_the_run() {
 fn too_many_threads_are_refused() {
     let error = Sim::default().threads(1025).run().unwrap_err();
     assert!(error.to_string().contains("the limit is 1024"));
+}
+
+#[test]
+fn a_failure_does_not_swallow_a_stop() {
+    on_any_threads(|mut sim| {
+        sim.send(A, act(|_, cx| cx.stop()), 1).unwrap();
+        sim.send(B, act(|_, cx| cx.schedule(Say("past"), 0)), 1)
+            .unwrap();
+        sim.send(C, Say("later"), 2).unwrap();
+        assert!(sim.run().is_err());
+        assert_eq!((sim.run(), sim.now()), (Ok(Outcome::Stopped), 1));
+        assert_eq!(run(&mut sim), "later@2");
+    });
+}
+
+#[test]
+fn a_serial_handler_that_replaces_its_simulation_is_told() {
+    let mut sim = Sim::default();
+    let replace = alone(|sim| {
+        *sim = Sim::default();
+        Ok(())
+    });
+    sim.send(SERIAL, replace, 1).unwrap();
+    sim.send_keyed(SERIAL, Say("orphan"), 1).unwrap();
+    assert!(sim.run().unwrap_err().to_string().contains("replaced"));
 }

@@ -165,3 +165,15 @@ fn a_float_period_never_drifts() {
         &ErrorKind::Time(cotick::TimeError::NotANumber)
     );
 }
+
+#[test]
+#[cfg(feature = "serde")]
+fn a_key_that_has_been_serialized_still_cancels() {
+    on_any_threads(|mut sim| {
+        for _ in 0..2 {
+            let key = sim.send_keyed(B, Say("timeout"), 5).unwrap();
+            let copy = serde_json::from_value(serde_json::to_value(key).unwrap()).unwrap();
+            assert!(key == copy && sim.cancel(copy).is_some() && sim.cancel(key).is_none());
+        }
+    });
+}

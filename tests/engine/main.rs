@@ -4,6 +4,7 @@ mod executor;
 mod failures;
 mod keys;
 mod lifecycle;
+mod memory;
 mod order;
 mod phold;
 mod probe;

@@ -150,23 +150,23 @@ impl<E, T: Time> Action<E, T> {
 }
 
 impl<E, T: Time> Special<E, T> {
-    /// Gives `action` the sender's next key. A series starts afresh.
+    /// Gives `action` the sender's next key, for when it has been put in `slot`. A series starts afresh.
     #[inline]
     pub(crate) fn issue(
         from: EntityId,
         serials: &mut u32,
         to: EntityId,
         due: Moment,
+        slot: u32,
         mut action: Action<E, T>,
     ) -> Self {
         let mut periodic = false;
         if let Action::Repeat(series) = &mut action {
             (series.count, periodic) = (0, true);
         }
-        Self {
-            key: EventKey::issue(from, serials, to, due.ordinal(), periodic),
-            action,
-        }
+        let mut key = EventKey::issue(from, serials, to, due.ordinal(), periodic);
+        key.hint.0 = slot;
+        Self { key, action }
     }
 }
 

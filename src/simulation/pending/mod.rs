@@ -157,8 +157,8 @@ impl<E, T: Time> Pending<E, T> {
 
     /// A hint at what will run `n` events from now.
     #[inline(always)]
-    pub(crate) fn upcoming(&mut self, n: usize) -> Option<&Body<E>> {
-        self.agenda.phase_mut(0).upcoming(n)
+    pub(crate) fn upcoming(&self, n: usize) -> Option<&Body<E>> {
+        self.agenda.main().upcoming(n)
     }
 
     #[inline]
@@ -176,7 +176,7 @@ impl<E, T: Time> Pending<E, T> {
     /// their events.
     pub(crate) fn apply_cancels(&mut self, batch: &[Entry<Body<E>>]) -> Vec<(EntityId, Fault<T>)> {
         let mut faults = Vec::new();
-        for entry in batch {
+        for entry in if self.table.has_cancels() { batch } else { &[] } {
             if let Body::Special { slot, .. } = entry.value
                 && let Some(Action::Cancel) = self.table.action(slot)
             {

@@ -4,7 +4,9 @@ use hashbrown::HashTable;
 
 use super::{Action, Body, Item, Special};
 use crate::engine::Moment;
+use crate::prefetch::prefetch;
 use crate::queue::calendar::Entry;
+use crate::simulation::key::Hint;
 use crate::{EntityId, EventKey, Time};
 
 /// The [`Special`]s of one worker. Exactly one queue entry refers to each slot in use.
@@ -13,8 +15,12 @@ use crate::{EntityId, EventKey, Time};
 pub(crate) struct Table<E, T: Time> {
     slots: Vec<Slot<E, T>>,
     free: Vec<u32>,
-    /// The slots of events, by key.
+    /// The slots of events that their keys' hints do not lead to.
     index: HashTable<u32>,
+    /// Whether the index has all the others too, since a key has been used that had lost its hint.
+    index_all: bool,
+    /// How many slots hold a cancel.
+    cancels: usize,
     /// Slots that are empty but not yet free.
     cancelled: usize,
 }
@@ -30,6 +36,8 @@ impl<E, T: Time> Default for Table<E, T> {
             slots: Vec::new(),
             free: Vec::new(),
             index: HashTable::new(),
+            index_all: false,
+            cancels: 0,
             cancelled: 0,
         }
     }
@@ -38,7 +46,7 @@ impl<E, T: Time> Default for Table<E, T> {
 impl<E, T: Time> Table<E, T> {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.slots.len() == self.free.len()
+        self.len() == 0
     }
 
     #[inline]
@@ -47,24 +55,112 @@ impl<E, T: Time> Table<E, T> {
     }
 
     #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.slots.len() - self.free.len()
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&self.slots[..])
+    }
+
+    #[inline]
+    pub(crate) fn has_cancels(&self) -> bool {
+        self.cancels > 0
+    }
+
+    /// The slot that the next special will get.
+    #[inline]
+    pub(crate) fn next_slot(&self) -> u32 {
+        let fresh = || {
+            u32::try_from(self.slots.len())
+                .ok()
+                .filter(|&slot| slot != Hint::NONE)
+        };
+        self.free
+            .last()
+            .copied()
+            .or_else(fresh)
+            .expect("a worker holds under 2^32 keyed events")
+    }
+
+    #[inline]
     pub(crate) fn insert(&mut self, Special { key, action }: Special<E, T>) -> u32 {
-        let is_event = action.is_event();
+        let slot = self.next_slot();
+        let indexed = action.is_event() && self.needs_index(key, slot);
+        self.cancels += usize::from(matches!(action, Action::Cancel));
         let filled = Slot {
             key,
             action: Some(action),
         };
-        let slot = if let Some(slot) = self.free.pop() {
-            self.slots[slot as usize] = filled;
-            slot
-        } else {
-            self.slots.push(filled);
-            u32::try_from(self.slots.len()).expect("a worker holds under 2^32 keyed events") - 1
-        };
-        if is_event {
-            let rehash = |&slot: &u32| self.slots[slot as usize].key.fingerprint();
-            self.index.insert_unique(key.fingerprint(), slot, rehash);
+        match self.free.pop() {
+            Some(_) => self.slots[slot as usize] = filled,
+            None => self.slots.push(filled),
+        }
+        if indexed {
+            self.add_to_index(slot);
         }
         slot
+    }
+
+    #[inline]
+    fn needs_index(&self, key: EventKey, slot: u32) -> bool {
+        key.hint.0 != slot || self.index_all
+    }
+
+    #[inline(never)]
+    fn add_to_index(&mut self, slot: u32) {
+        let hash = |&slot: &u32| self.slots[slot as usize].key.fingerprint();
+        self.index.insert_unique(hash(&slot), slot, hash);
+    }
+
+    /// Takes what is in a slot.
+    #[inline(always)]
+    fn empty(&mut self, slot: u32) -> Option<Action<E, T>> {
+        let key = self.key(slot);
+        let action = self.slots[slot as usize].action.take()?;
+        self.cancels -= usize::from(matches!(action, Action::Cancel));
+        if self.needs_index(key, slot)
+            && let Ok(entry) = self
+                .index
+                .find_entry(key.fingerprint(), |&other| other == slot)
+        {
+            entry.remove();
+        }
+        Some(action)
+    }
+
+    /// The slot of the pending event that has this key.
+    #[inline(always)]
+    fn locate(&mut self, key: EventKey) -> Option<u32> {
+        let hinted = self.slots.get(key.hint.0 as usize);
+        if hinted.is_some_and(|slot| {
+            slot.key == key && slot.action.as_ref().is_some_and(Action::is_event)
+        }) {
+            Some(key.hint.0)
+        } else {
+            self.search(key)
+        }
+    }
+
+    #[inline(never)]
+    fn search(&mut self, key: EventKey) -> Option<u32> {
+        let found = self
+            .index
+            .find(key.fingerprint(), |&slot| self.key(slot) == key)
+            .copied();
+        if found.is_some() || key.hint.0 != Hint::NONE || self.index_all {
+            return found;
+        }
+        for slot in 0..self.slots.len() as u32 {
+            if self.action(slot).is_some_and(Action::is_event)
+                && !self.needs_index(self.key(slot), slot)
+            {
+                self.add_to_index(slot);
+            }
+        }
+        self.index_all = true;
+        self.search(key)
     }
 
     #[inline]
@@ -83,42 +179,34 @@ impl<E, T: Time> Table<E, T> {
         self.slots[slot as usize].action.as_mut()
     }
 
-    pub(crate) fn find(&self, key: EventKey) -> Option<&Action<E, T>> {
-        self.action(
-            *self
-                .index
-                .find(key.fingerprint(), |&slot| self.key(slot) == key)?,
-        )
+    #[inline]
+    pub(crate) fn find(&mut self, key: EventKey) -> Option<&Action<E, T>> {
+        self.locate(key).and_then(|slot| self.action(slot))
     }
 
     #[inline]
     pub(crate) fn cancel(&mut self, key: EventKey) -> Option<Action<E, T>> {
-        let has_key = |&slot: &u32| self.slots[slot as usize].key == key;
-        let (slot, _) = self
-            .index
-            .find_entry(key.fingerprint(), has_key)
-            .ok()?
-            .remove();
+        let slot = self.locate(key)?;
         self.cancelled += 1;
-        self.slots[slot as usize].action.take()
+        self.empty(slot)
     }
 
     /// Frees a slot whose entry has left the queue. `None` if it was cancelled.
     #[inline]
     pub(crate) fn remove(&mut self, slot: u32) -> Option<Special<E, T>> {
         self.free.push(slot);
-        let Slot { key, action } = &mut self.slots[slot as usize];
-        let Some(action) = action.take() else {
-            self.cancelled -= 1;
-            return None;
-        };
-        if let Ok(entry) = self
-            .index
-            .find_entry(key.fingerprint(), |&other| other == slot)
-        {
-            entry.remove();
-        }
-        Some(Special { key: *key, action })
+        let action = self.empty(slot);
+        self.cancelled -= usize::from(action.is_none());
+        Some(Special {
+            key: self.key(slot),
+            action: action?,
+        })
+    }
+
+    /// Starts to bring a slot into the cache.
+    #[inline(always)]
+    pub(crate) fn fetch(&self, slot: u32) {
+        prefetch(self.slots.as_ptr().wrapping_add(slot as usize));
     }
 
     /// Whether `body` is neither a cancelled event nor a cancel.

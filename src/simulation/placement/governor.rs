@@ -4,10 +4,17 @@
 //! cost as much. A change in the number of workers is a trial: it stays only if events get cheaper,
 //! and each failure doubles the wait for the next. All times are in nanoseconds.
 
-/// About what it costs to move an event or an entity,
+use std::time::Instant;
+
+/// About what it costs to move an event or an entity, a keyed event,
 const MOVE_COST: f64 = 12.0;
+const KEYED_MOVE_COST: f64 = 200.0;
 /// and to move at all, while helpers start and caches fill.
 const LEAST_MOVE_COST: f64 = 100_000.0;
+/// A dearer move is a pause that a user can notice. It is not worth making while the engine runs for
+/// less than `LEAST_DUTY` of the time, as in a game that keeps up with its ticks.
+const NOTICEABLE: f64 = 1_000_000.0;
+const LEAST_DUTY: f64 = 0.5;
 /// A review needs this many samples, unless they took `LONG_REVIEW` between them.
 const LEAST_SAMPLES: u32 = 8;
 const LONG_REVIEW: f64 = 1_000_000.0;
@@ -40,6 +47,7 @@ pub(super) enum Advice {
 /// The samples since the last review.
 #[derive(Default)]
 struct Period {
+    began: Option<Instant>,
     samples: u32,
     windows: f64,
     events: f64,
@@ -94,6 +102,7 @@ impl Governor {
             return;
         }
         let period = &mut self.period;
+        period.began.get_or_insert_with(Instant::now);
         period.samples += 1;
         period.windows += weight;
         period.events += events as f64 * weight;
@@ -107,15 +116,28 @@ impl Governor {
         }
     }
 
-    /// `size` counts events and entities. `suited` gives the workers for a window's events and work.
-    pub(super) fn advise(&mut self, size: usize, suited: impl FnOnce(f64, f64) -> usize) -> Advice {
-        let move_cost = LEAST_MOVE_COST + size as f64 * MOVE_COST;
+    /// `size` counts events and entities, of which `keyed` are keyed events. `suited` gives the workers for a window's events and work.
+    pub(super) fn advise(
+        &mut self,
+        size: usize,
+        keyed: usize,
+        suited: impl FnOnce(f64, f64) -> usize,
+    ) -> Advice {
+        let move_cost = LEAST_MOVE_COST + size as f64 * MOVE_COST + keyed as f64 * KEYED_MOVE_COST;
         let period = &self.period;
         if period.wall < move_cost || (period.samples < LEAST_SAMPLES && period.wall < LONG_REVIEW)
         {
             return Advice::Stay;
         }
-        let advice = self.review(move_cost, suited);
+        let elapsed = period
+            .began
+            .map_or(0.0, |began| began.elapsed().as_secs_f64() * 1e9);
+        let at_leisure = move_cost > NOTICEABLE && period.wall < LEAST_DUTY * elapsed;
+        let advice = if at_leisure {
+            Advice::Stay
+        } else {
+            self.review(move_cost, suited)
+        };
         let mut busy = std::mem::take(&mut self.period.busy);
         busy.clear();
         self.period = Period {

@@ -49,10 +49,15 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             Placement::Random(seed) => self.scatter(mix(seed ^ mix(self.core.stats.windows))),
             Placement::Measured => {
                 let size = self.held() + self.entity_count();
+                let keyed = self
+                    .workers
+                    .iter()
+                    .map(|worker| worker.pending.table.len())
+                    .sum();
                 let team = &mut self.team;
                 match self
                     .governor
-                    .advise(size, |events, nanos| team.workers_for(events, nanos))
+                    .advise(size, keyed, |events, nanos| team.workers_for(events, nanos))
                 {
                     Advice::Stay => {}
                     Advice::Resize(workers) => self.resize(workers),
@@ -113,6 +118,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     /// Takes time in proportion to the entities and pending events, shared among the workers.
     fn migrate(&mut self, layout: Layout) {
+        #[cfg(feature = "tracing")]
+        let _span = tracing::trace_span!("rebalance", workers = layout.workers()).entered();
         self.settle();
         let seats = layout.workers().max(self.workers.len());
         self.workers.resize_with(seats, Worker::default);

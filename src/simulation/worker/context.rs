@@ -54,6 +54,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     }
 
     /// Schedules an event for this entity. One for the current time and phase joins the next round.
+    ///
+    /// A bare time is absolute; [`after`](crate::after) makes a delay.
     #[inline(always)]
     pub fn schedule(&mut self, event: M::Event, when: impl Into<When<W::Time>>) {
         self.send(self.id, event, when);
@@ -120,9 +122,9 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         when: impl Into<When<W::Time>>,
     ) -> Option<EventKey> {
         let checked = if key.entity() == self.id {
+            let due = self.check(self.id, when.into());
             let action = self.pending.table.find(key)?;
-            self.check(self.id, when.into())
-                .and_then(|due| action.check(due))
+            due.and_then(|due| action.check(due))
         } else {
             Err(ErrorKind::ForeignKey)
         };

@@ -51,7 +51,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         to: EntityId,
         action: Action<M::Event, W::Time>,
     ) -> EventKey {
-        let special = Special::issue(self.id, &mut self.counters().keys, to, due, action);
+        let slot = self.pending.table.next_slot();
+        let special = Special::issue(self.id, &mut self.counters().keys, to, due, slot, action);
         let key = special.key;
         self.dispatch(due, Item::Special(special));
         key

@@ -11,7 +11,7 @@ use crate::queue::calendar::Entry;
 use crate::simulation::pending::{Body, Due};
 use crate::{Entity, EntityId, World};
 
-/// Entities that take more bytes than this are fetched into the cache ahead of their events,
+/// Entities and keyed events that take more bytes than this are fetched into the cache ahead of their events,
 const CACHED_BYTES: usize = 128 << 10;
 /// by this many events.
 const AHEAD: usize = 8;
@@ -28,9 +28,6 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         shared: &Shared<W>,
         mut desk: Desk<'_, LetterOf<M, W>>,
     ) -> Report {
-        #[cfg(feature = "tracing")]
-        let _span = crate::engine::window_span::<W::Time>(desk.seat(), shift.window.first);
-
         let Self {
             roster,
             pending,
@@ -46,7 +43,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             vacant,
         } = roster;
         let (slots, ids) = (&mut slots[..], &*ids);
-        let uncached = size_of_val(slots) > CACHED_BYTES;
+        let uncached = size_of_val(slots) + pending.table.bytes() > CACHED_BYTES;
         let seat = desk.seat();
         let own = shared.layout.range(seat, shared.spawned);
         let mut cx = Context {
@@ -68,18 +65,17 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             let body = if let Some(&index) = order.next() {
                 if uncached && let Some(&[near, .., far]) = order.as_slice().get(AHEAD..2 * AHEAD) {
                     prefetch(entries.as_ptr().wrapping_add(far as usize));
-                    fetch(
+                    cx.fetch(
                         entries
                             .get(near as usize)
                             .map(|entry: &Entry<_>| &entry.value),
                         slots,
-                        ids,
                     );
                 }
                 std::mem::replace(&mut entries[index as usize].value, Body::TAKEN)
             } else if let Some(body) = cx.next_lone_event() {
                 if uncached {
-                    fetch(cx.pending.upcoming(AHEAD), slots, ids);
+                    cx.fetch(cx.pending.upcoming(AHEAD), slots);
                 }
                 body
             } else {
@@ -120,14 +116,21 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
     }
 }
 
-#[inline(always)]
-fn fetch<E, M>(body: Option<&Body<E>>, slots: &[Option<M>], ids: &super::Ids) {
-    if let Some(Body::Plain(address, _)) = body {
-        prefetch(slots.as_ptr().wrapping_add(ids.guess(address.entity())));
-    }
-}
-
 impl<M: Entity<W>, W: World> Context<'_, M, W> {
+    /// Starts to bring what an event needs first into the cache.
+    #[inline(always)]
+    fn fetch(&self, body: Option<&Body<M::Event>>, slots: &[Option<M>]) {
+        match body {
+            Some(Body::Plain(address, _)) => prefetch(
+                slots
+                    .as_ptr()
+                    .wrapping_add(self.ids.guess(address.entity())),
+            ),
+            Some(&Body::Special { slot, .. }) => self.pending.table.fetch(slot),
+            None => {}
+        }
+    }
+
     /// The short way to the next batch, if that is one event at a new time. In continuous time
     /// nearly all are.
     #[inline(always)]

@@ -208,7 +208,9 @@ impl<A, T: Clock, P: Plain<Time = T, Arrival = A>> Runner<A, T> for P {
 
     fn go(&mut self, pace: Pace<T>, notes: &mut Vec<Note<T>>) -> Reply<Outcome, T> {
         self.line_mut().failures.clear();
-        self.line_mut().stop = false;
+        if std::mem::take(&mut self.line_mut().stop) {
+            return Ok(Outcome::Stopped);
+        }
         let (end, mut windows) = match pace {
             Pace::Run | Pace::Step => (None, u64::MAX),
             Pace::Until(end) => (Some(end), u64::MAX),
@@ -252,7 +254,7 @@ impl<A, T: Clock, P: Plain<Time = T, Arrival = A>> Runner<A, T> for P {
                     event: None,
                     ..first.clone()
                 }));
-            } else if line.stop {
+            } else if std::mem::take(&mut line.stop) {
                 break (Outcome::Stopped, Seen::Stopped);
             } else if is_step {
                 break (Outcome::Paused, Seen::Stepped);
