@@ -6,6 +6,8 @@
 mod checkpoint;
 mod engine;
 mod executor;
+#[cfg(feature = "harness")]
+pub mod harness;
 mod prefetch;
 mod queue;
 pub mod realtime;

@@ -1,5 +1,7 @@
 //! Entities that own their state, on the engine.
 
+#[cfg(feature = "harness")]
+mod inspect;
 mod key;
 mod model;
 mod pending;
