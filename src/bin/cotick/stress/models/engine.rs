@@ -93,31 +93,42 @@ fn for_windows(mut windows: u64) -> impl FnMut() -> bool {
     }
 }
 
-impl<T: Clock> Calls<T> for RealContext<'_, T> {
-    type Key = EventKey;
+/// The calls that `Context` and `Simulation` spell alike.
+macro_rules! forward_calls {
+    () => {
+        type Key = EventKey;
 
-    fn now(&self) -> T {
-        self.now()
-    }
+        fn now(&self) -> T {
+            self.now()
+        }
+
+        fn world(&self) -> &Globe<T, EventKey> {
+            &self.world().globe
+        }
+
+        fn draw(&mut self) -> u64 {
+            self.rng().next_u64()
+        }
+
+        fn emit(&mut self, note: Note<T>) {
+            self.emit(note);
+        }
+
+        fn stop(&mut self) {
+            self.stop();
+        }
+
+        fn cancel(&mut self, key: EventKey) -> Option<Event<T, EventKey>> {
+            self.cancel(key)
+        }
+    };
+}
+
+impl<T: Clock> Calls<T> for RealContext<'_, T> {
+    forward_calls!();
 
     fn id(&self) -> EntityId {
         self.id()
-    }
-
-    fn world(&self) -> &Globe<T, EventKey> {
-        &self.world().globe
-    }
-
-    fn draw(&mut self) -> u64 {
-        self.rng().next_u64()
-    }
-
-    fn emit(&mut self, note: Note<T>) {
-        self.emit(note);
-    }
-
-    fn stop(&mut self) {
-        self.stop();
     }
 
     fn send(
@@ -136,10 +147,6 @@ impl<T: Clock> Calls<T> for RealContext<'_, T> {
             Mode::Periodic(period) => return Ok(Some(self.send_periodic(to, event, date, period))),
         }
         Ok(None)
-    }
-
-    fn cancel(&mut self, key: EventKey) -> Option<Event<T, EventKey>> {
-        self.cancel(key)
     }
 
     fn reschedule(&mut self, key: EventKey, date: Date<T>) -> Reply<Option<EventKey>, T> {
@@ -166,30 +173,10 @@ impl<T: Clock> Handler<T> for RealContext<'_, T> {
 }
 
 impl<T: Clock> Calls<T> for RealSimulation<T> {
-    type Key = EventKey;
-
-    fn now(&self) -> T {
-        self.now()
-    }
+    forward_calls!();
 
     fn id(&self) -> EntityId {
         EntityId::SERIAL
-    }
-
-    fn world(&self) -> &Globe<T, EventKey> {
-        &self.world().globe
-    }
-
-    fn draw(&mut self) -> u64 {
-        self.rng().next_u64()
-    }
-
-    fn emit(&mut self, note: Note<T>) {
-        self.emit(note);
-    }
-
-    fn stop(&mut self) {
-        self.stop();
     }
 
     fn send(
@@ -205,10 +192,6 @@ impl<T: Clock> Calls<T> for RealSimulation<T> {
             Mode::Periodic(period) => self.send_periodic(to, event, date, period).map(Some),
         };
         result.map_err(|failure| Box::new(refusal(failure, |event| event.tag)))
-    }
-
-    fn cancel(&mut self, key: EventKey) -> Option<Event<T, EventKey>> {
-        self.cancel(key)
     }
 
     fn reschedule(&mut self, key: EventKey, date: Date<T>) -> Reply<Option<EventKey>, T> {

@@ -9,12 +9,15 @@ use super::super::models::dice::Dice;
 use super::history::{Call, Op, TIMES, Timed};
 use super::subject::{Queue, Token};
 
+/// A key with its event's id.
+type SharedKey<K> = Mutex<Option<(K, u64)>>;
+
 /// A queue, with what its callers share.
 pub struct Arena<Q: Queue> {
     pub queue: Q,
     stamps: AtomicU64,
-    /// Recent keys with their events' ids, for any thread to cancel.
-    keys: [Mutex<Option<(Q::Key, u64)>>; 4],
+    /// Recent keys, for any thread to cancel.
+    keys: [SharedKey<Q::Key>; 4],
 }
 
 impl<Q: Queue> Default for Arena<Q> {
