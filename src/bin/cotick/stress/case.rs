@@ -62,11 +62,10 @@ impl Case {
         if index % 4 == 3 {
             return Self::Queue(Workload::random(seed, threads as u64));
         }
-        let (even, random) = (Placement::Even, Placement::Random(seed));
         let setup = Setup {
             threads: (threads * dice.pick(&[1, 1, 1, 1, 1, 1, 1, 4]) + usize::from(dice.one_in(8)))
                 .min(MOST_THREADS),
-            placement: dice.pick(&[even, even, random, random, Placement::Measured]),
+            placement: dice.pick(&[Placement::Even, Placement::Random(seed)]),
             trouble: if dice.one_in(4) {
                 dice.pick(Trouble::ALL)
             } else {
@@ -86,14 +85,18 @@ impl Case {
     }
 }
 
-/// One thread goes first, since it takes other paths, and gives the keys to compare with.
+/// One run of the oracle also serves for one thread and for the default placement, which take other paths.
 fn check_model(model: Model, setup: Setup) -> Result<Checked, Mismatch> {
     let alone = Setup {
         threads: 1,
         trouble: Trouble::None,
         ..setup
     };
-    models::check(model, &[alone, setup])
+    let measured = Setup {
+        placement: Placement::Measured,
+        ..setup
+    };
+    models::check(model, &[alone, setup, measured])
 }
 
 fn check_queue(workload: Workload) -> Result<u64, Finding> {
