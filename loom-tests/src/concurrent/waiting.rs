@@ -1,5 +1,6 @@
 //! Races with a sleeping consumer. A lost wake-up is a deadlock, which loom reports.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use loom::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -53,6 +54,25 @@ fn two_waiters_with_enqueue() {
         waiters
             .map(|waiter| waiter.join().unwrap().to_string())
             .concat()
+    });
+}
+
+/// A waker that woke a sleeper again each time it lay back down might never return.
+#[test]
+fn a_waker_wakes_each_sleeper_once() {
+    explore(3, &["0", "1", "2"], |queue| {
+        let waiter = queue.spawn(|queue| {
+            let parks = Cell::new(0);
+            let park = || {
+                parks.set(parks.get() + 1);
+                thread::park();
+            };
+            queue.sleepers.sleep(5, || queue.first_time(0..=5), park);
+            parks.get()
+        });
+        queue.sleepers.notify(5);
+        queue.push_alone(5, 'a');
+        waiter.join().unwrap().to_string()
     });
 }
 

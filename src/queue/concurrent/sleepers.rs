@@ -15,7 +15,7 @@ use crate::sync::thread::{self, Thread};
 pub(super) struct Sleepers {
     /// By the latest time that each cares for, so an enqueue visits only those that it wakes.
     listed: SkipList<(Reverse<u64>, u64), Thread>,
-    /// Makes the keys of `listed` unique.
+    /// Numbers the entries of `listed` in the order in which they were made.
     tickets: AtomicU64,
     /// Calls of `wake` so far.
     wakes: AtomicU64,
@@ -45,12 +45,17 @@ impl Sleepers {
 
     #[cold]
     fn unpark(&self, time: u64) {
+        // Later tickets are left asleep, or those just woken could keep us here by listing themselves
+        // again. Relaxed: one that this misses was drawn by a sleeper whose fence follows ours.
+        let horizon = self.tickets.load(Relaxed);
         let guard = &pin();
         let mut next = self.listed.front(guard);
         while let Some(entry) = next.filter(|entry| time <= entry.key().0.0) {
-            // In this order, so that a waker that stalls between the two hides nobody from the next.
-            entry.value().unpark();
-            entry.remove();
+            if entry.key().1 < horizon {
+                // In this order, so that a waker that stalls in between hides nobody from the next.
+                entry.value().unpark();
+                entry.remove();
+            }
             next = entry.next();
         }
     }
