@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use super::{Queue, explore};
+use super::{Extent, Place, Queue, Timeline, explore};
 
 #[test]
 fn enqueue_with_dequeue() {
@@ -127,7 +127,7 @@ fn fifo_across_runs() {
         queue.open_run('x', 5);
         let (_, batch) = queue.race(
             move |queue| {
-                queue.publish_at(super::Place::new(5, early), std::iter::once('a'));
+                queue.publish_at(Place::new(5, early), std::iter::once('a'));
                 queue.enqueue('b', 5)
             },
             Queue::dequeue_all,
@@ -160,13 +160,64 @@ fn draining_ends_while_others_enqueue() {
         queue.push_alone(5, 'a');
         queue.push_alone(6, 'b');
         let mut drained = String::new();
-        queue.drain(0..=u64::MAX, super::Extent::AllTimes, |run, taken| {
+        queue.drain(0..=u64::MAX, Extent::AllTimes, |run, taken| {
             drained.extend(taken.map(|(_, event)| event));
             assert!(drained.len() <= 2, "the drain follows the enqueuers");
             queue.push_alone(run.time, 'x');
         });
         [drained, queue.rest()].join("|")
     });
+}
+
+/// Enqueuers at rising times must not lead a drain on, even with an event far beyond them.
+/// It would remove the spent run at 9 if it went there.
+#[test]
+fn draining_does_not_follow_rising_times() {
+    explore(0, &["abz|9|xx"], |queue| {
+        let guard = &crate::skiplist::pin();
+        for (time, event) in [(5, 'a'), (8, 'b'), (u64::MAX, 'z')] {
+            queue.push_alone(time, event);
+        }
+        let mut drained = String::new();
+        queue.drain(0..=u64::MAX, Extent::AllTimes, |run, taken| {
+            drained.extend(taken.map(|(_, event)| event));
+            if run.time == 5 {
+                queue.push_alone(6, 'x');
+                queue.push_alone(7, 'x');
+            } else if run.time == 8 {
+                queue.push_alone(9, '-');
+                let (_, run) = queue.entries(9, guard).next().unwrap();
+                drop(run.offer_at(0).unwrap().take());
+            }
+        });
+        let last = queue.last_time(u64::MAX, guard).to_string();
+        [drained, last, queue.rest()].join("|")
+    });
+}
+
+/// Every placing of older and newer runs at a few times, the extremes among them.
+#[test]
+fn walks_skip_the_newer_runs_and_no_others() {
+    const TIMES: [u64; 5] = [0, 1, 2, u64::MAX - 1, u64::MAX];
+    for placing in 0..1 << (2 * TIMES.len()) {
+        loom::model(move || {
+            let timeline = Timeline::new();
+            // A drain begins with the first event that it finds.
+            let mut older = vec![timeline.push_alone(0, ())];
+            for (nth, time) in TIMES.into_iter().enumerate() {
+                if placing >> (2 * nth) & 1 == 1 {
+                    older.push(timeline.push_alone(time, ()));
+                }
+                if placing >> (2 * nth) & 2 == 2 {
+                    timeline.publish_at(Place::new(time, 99), std::iter::once(()));
+                }
+            }
+            let seen = timeline.hold(|events| Vec::from_iter(events.iter().map(|event| event.0)));
+            let mut drained = Vec::new();
+            timeline.drain(0..=u64::MAX, Extent::AllTimes, |run, _| drained.push(run));
+            assert_eq!((&seen, &drained), (&older, &older));
+        });
+    }
 }
 
 /// On a bare run, since loom lets the queue's `SeqCst` fences order more than real ones do.

@@ -59,8 +59,14 @@ impl<E> Timeline<E> {
         let guard = &skiplist::pin();
         let horizon = self.horizon();
         let mut events = Vec::new();
-        for (start, run) in self.entries(guard) {
-            if start.sequence < horizon {
+        let mut parts = Vec::from([0..=self.last_time(u64::MAX, guard)]);
+        while let Some(times) = parts.pop() {
+            let entries = self.entries(*times.start(), guard);
+            for (start, run) in entries.take_while(|(start, _)| times.contains(&start.time)) {
+                if start.sequence >= horizon {
+                    self.skip(start.time, *times.end(), &mut parts, guard);
+                    break;
+                }
                 // SAFETY: whoever takes one of these stops at the gate, which outlives `events`,
                 // and the lock keeps out other viewers.
                 let seen = run.touch().flat_map(|offer| unsafe { offer.peek() });

@@ -67,6 +67,36 @@ impl<E> Timeline<E> {
         self.next_sequence.load(Relaxed)
     }
 
+    /// The last time at or before `end` that has a run, or else 0.
+    pub(super) fn last_time(&self, end: u64, guard: &Guard) -> u64 {
+        let bound = Place::new(end, u64::MAX);
+        let last = self.runs.upper_bound(Included(&bound), guard);
+        last.map_or(0, |entry| entry.key().time)
+    }
+
+    /// For a walk that has met a run newer than itself at `time`: stacks on `parts` the times that
+    /// it has yet to visit, through `end`.
+    ///
+    /// Just to step on would never end if enqueuers at rising times were faster than the walk. So it
+    /// stops at the last run that is there now. That may be an old one far ahead of them, so the rest
+    /// is also halved, until they are last in a part of their own.
+    #[cold]
+    pub(super) fn skip(
+        &self,
+        time: u64,
+        end: u64,
+        parts: &mut Vec<RangeInclusive<u64>>,
+        guard: &Guard,
+    ) {
+        if time < end
+            && let last = self.last_time(end, guard)
+            && time < last
+        {
+            let middle = time.midpoint(last);
+            parts.extend([middle + 1..=last, time + 1..=middle]);
+        }
+    }
+
     /// Empties the timeline, and gives the runs in order.
     pub(super) fn take_runs(&mut self) -> impl Iterator<Item = (Place, Run<E>)> + use<E> {
         std::mem::replace(&mut self.runs, skiplist::new()).into_iter()
@@ -249,23 +279,27 @@ impl<E: Send + 'static> Timeline<E> {
         mut sink: impl FnMut(Place, Taken<'_, E>),
     ) {
         let mut horizon = None;
+        let mut parts = Vec::new();
         let mut guard = pin();
         for step in 1_u64.. {
             // Left alone, the collector works only when threads pin, and never past a guard.
             if step % 128 == 0 {
                 guard.repin();
                 guard.flush();
+                // Saves skipping, one by one, all the later runs that arrive during a long drain.
+                times = *times.start()..=self.last_time(*times.end(), &guard);
             }
             let Some((entry, offer)) = self.find_next(&times, &guard) else {
-                return;
+                let Some(part) = parts.pop() else { return };
+                times = part;
+                continue;
             };
             let place = *entry.key();
             let limit = horizon.unwrap_or_else(|| self.horizon());
             if place.sequence >= limit {
-                if place.time == *times.end() {
-                    return;
-                }
-                times = place.time + 1..=*times.end();
+                self.skip(place.time, *times.end(), &mut parts, &guard);
+                let Some(part) = parts.pop() else { return };
+                times = part;
                 continue;
             }
             let taken = self.take(&entry, offer);
