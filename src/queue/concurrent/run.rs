@@ -21,7 +21,7 @@ use crate::sync::UnsafeCell;
 #[cfg(feature = "serde")]
 use crate::sync::atomic::Ordering::AcqRel;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::sync::atomic::{AtomicU64, AtomicUsize, fence};
+use crate::sync::atomic::{AtomicU64, fence};
 
 /// Slots in a state word. Few under loom, so that its small models span several words.
 const LANES: usize = if cfg!(test) { 2 } else { 32 };
@@ -52,8 +52,9 @@ enum Storage<E> {
 }
 
 struct Block<E> {
-    /// The next slot to hand to a writer. It may run past the end.
-    tickets: AtomicUsize,
+    /// The next slot to hand to a writer. It rises with each attempt on a full run, so 32 bits
+    /// could wrap and hand out a slot twice.
+    tickets: AtomicU64,
     words: [AtomicU64; WORDS],
     slots: Box<[Slot<E>]>,
 }
@@ -86,7 +87,7 @@ impl<E> Run<E> {
         let count = slots.len();
         slots.resize_with(capacity, empty);
         Self(Storage::Many(Box::new(Block {
-            tickets: AtomicUsize::new(count),
+            tickets: AtomicU64::new(count as u64),
             words: std::array::from_fn(|word| filled(count.saturating_sub(word * LANES))),
             slots: slots.into(),
         })))
@@ -115,7 +116,7 @@ impl<E> Run<E> {
             return Err(event);
         };
         // Relaxed: a ticket need only be unique, and greater than those drawn before it.
-        let index = block.tickets.fetch_add(1, Relaxed);
+        let index = usize::try_from(block.tickets.fetch_add(1, Relaxed)).unwrap_or(usize::MAX);
         let Some(slot) = block.slots.get(index) else {
             return Err(event);
         };
