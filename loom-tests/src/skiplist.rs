@@ -3,7 +3,8 @@
 //! As there, a node is linked by a `SeqCst` exchange, removed by a `SeqCst` mark on its own link,
 //! unlinked by a `Release` exchange, and read with `Acquire`; the length is relaxed. A lock would
 //! add ordering that the real one lacks. For the same reason `pin` has no fence: a nested one has none.
-//! Nodes live as long as the list, so reclamation is not modelled.
+//! It still orders more in two ways: a search reads every earlier node, and on ARM the real loads
+//! only order what depends on them. Nodes live as long as the list, so reclamation is not modelled.
 
 use std::ops::Bound;
 use std::sync::OnceLock;
@@ -168,7 +169,15 @@ impl<'g, K, V> Entry<'_, 'g, K, V> {
 }
 
 impl<'a, K: Ord, V> Entry<'a, '_, K, V> {
+    /// Follows its own link where it can. A search would also acquire every earlier node.
     pub(crate) fn next(&self) -> Option<Entry<'a, 'a, K, V>> {
+        let link = self.node.next.load(Acquire);
+        if link & REMOVED == 0 {
+            let next = self.list.entry(link)?;
+            if next.node.next.load(Acquire) & REMOVED == 0 {
+                return Some(next);
+            }
+        }
         self.list
             .entry(self.list.search(|key| key > self.key()).link)
     }
