@@ -47,6 +47,17 @@ fn events_may_have_any_size() {
 }
 
 #[test]
+fn events_keep_their_alignment() {
+    #[repr(align(512))]
+    struct Aligned(u64);
+    let mut queue = ConcurrentEventQueue::new();
+    (0..100).for_each(|nth| _ = queue.enqueue(Aligned(nth), nth.min(50)));
+    assert!((queue.iter()).all(|(_, event)| std::ptr::from_ref(event).addr() % 512 == 0));
+    let events = queue.dequeue_through(50).into_iter();
+    assert!(events.map(|(_, event)| event.0).eq(0..100));
+}
+
+#[test]
 fn an_event_may_use_the_queue_as_it_is_dropped() {
     struct Echo(Option<Arc<ConcurrentEventQueue<Echo>>>);
     impl Drop for Echo {
