@@ -1,6 +1,11 @@
 //! The workers' meeting and hand-over. States, letters and what the job borrows are all loom cells,
-//! so any access that the protocol fails to order is reported.
+//! so any access that the protocol fails to order is reported. A lost wake-up is a deadlock.
+//!
+//! A leader that did everything itself would pass every check, so each test also names what some of
+//! its schedules must show. Loom sees neither rayon nor the clock, and a bounded spin has one attempt.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use loom::cell::Cell;
@@ -10,6 +15,7 @@ use loom::thread::{self, JoinHandle};
 #[expect(dead_code, reason = "the engine uses more of it")]
 mod shipped;
 
+use crate::sync::Condvar;
 use shipped::{Crew, Desk, Helper, Post};
 
 /// A value that loom watches.
@@ -25,144 +31,221 @@ impl Default for Watched {
 // SAFETY: loom runs one thread at a time, and fails the test on a race.
 unsafe impl Sync for Watched {}
 
-fn explore(preemptions: usize, model: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(preemptions);
-    builder.check(model);
+std::thread_local! {
+    /// Who has run each seat in this schedule: `L` for the leader, and `a`, `b`… for the helpers in
+    /// the order of their summons. A call in which the leader slept ends in `z`.
+    static STORY: RefCell<String> = RefCell::default();
 }
 
-/// A pool with this many idle threads. Any further helper never starts.
-struct Pool(usize, Vec<JoinHandle<()>>);
+loom::thread_local! {
+    static NAME: std::cell::Cell<char> = std::cell::Cell::new('L');
+}
 
-impl Pool {
-    fn summon(&mut self, helper: Helper<usize>) {
-        if self.1.len() < self.0 {
-            self.1.push(thread::spawn(|| helper.run()));
+/// Checks `model`, and that each of `stories` is that of some schedule.
+///
+/// It is run again with threads that yield in their seats. That costs no preemption, and reaches
+/// schedules that loom otherwise skips, in which a helper comes early and finishes late.
+fn explore(
+    preemptions: usize,
+    stories: &[&str],
+    model: impl Fn(Team) + Copy + Send + Sync + 'static,
+) {
+    let seen = std::sync::Arc::new(std::sync::Mutex::new(BTreeSet::new()));
+    for yields in [false, true] {
+        let seen = seen.clone();
+        let mut builder = loom::model::Builder::new();
+        builder.preemption_bound.get_or_insert(preemptions);
+        builder.check(move || {
+            model(Team::new(yields));
+            seen.lock().unwrap().insert(STORY.take().trim().to_owned());
+        });
+    }
+    let seen = seen.lock().unwrap();
+    for &story in stories {
+        assert!(seen.contains(story), "no schedule is {story:?}: {seen:?}");
+    }
+}
+
+/// A crew with its pool.
+struct Team {
+    crew: Crew<(usize, char)>,
+    /// Helpers beyond this many never start.
+    threads: usize,
+    /// Whether a helper's stint lasts beyond its first call.
+    stays: bool,
+    yields: bool,
+    helpers: Vec<JoinHandle<()>>,
+}
+
+impl Team {
+    fn new(yields: bool) -> Self {
+        Self {
+            crew: Crew::new(3),
+            threads: 1,
+            stays: true,
+            yields,
+            helpers: Vec::new(),
         }
     }
 
-    fn join(self) {
-        self.1.into_iter().for_each(|thread| thread.join().unwrap());
+    fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
     }
-}
 
-/// Runs `windows` calls in which every seat writes to every seat, and checks what each received.
-fn exchange(seats: usize, windows: usize, threads: usize) {
-    let (mut crew, mut pool) = (Crew::new(seats), Pool(threads, Vec::new()));
-    let mut post = Post::<Watched>::new(seats);
-    let mut runs: Vec<_> = (0..seats).map(|_| Watched::default()).collect();
-    let world = &Watched::default();
-    let letter = |window: usize, from: usize, to: usize| window * (100 + 10 * from + to);
-    for window in 1..=windows {
-        world.0.set(window);
-        let job = move |runs: &mut Watched, mut desk: Desk<'_, Watched>| {
-            let seat = desk.seat();
-            assert_eq!(world.0.get(), window, "the job is the current one");
-            assert_eq!(
-                runs.0.replace(window),
-                window - 1,
-                "a seat runs once in each call"
-            );
-            for (from, received) in desk.letters().enumerate() {
-                assert_eq!(received.0.take(), letter(window - 1, from, seat));
+    fn meet<L: Send>(
+        &mut self,
+        states: &mut [Watched],
+        post: &mut Post<L>,
+        job: impl Fn(&mut Watched, Desk<'_, L>) -> usize + Sync,
+    ) -> Vec<usize> {
+        let (stays, yields) = (self.stays, self.yields);
+        let summon = |helper: Helper<_>| {
+            if self.helpers.len() < self.threads {
+                let name = char::from(b'a' + self.helpers.len() as u8);
+                self.helpers.push(thread::spawn(move || {
+                    NAME.with(|own| own.set(name));
+                    helper.run_while(|| stays);
+                }));
             }
-            for (to, sent) in desk.letters().enumerate() {
-                sent.0.set(letter(window, seat, to));
+        };
+        let job = |state: &mut Watched, desk: Desk<'_, L>| {
+            if yields {
+                thread::yield_now();
             }
-            window * 10 + seat
+            (job(state, desk), NAME.with(std::cell::Cell::get))
         };
         let mut reports = Vec::new();
-        crew.meet(
-            &mut runs,
-            &mut post,
-            |helper| pool.summon(helper),
-            job,
-            |_, report| reports.push(report),
-        );
-        assert_eq!(
-            reports,
-            Vec::from_iter((0..seats).map(|seat| window * 10 + seat))
-        );
-        assert!(runs.iter().all(|runs| runs.0.get() == window));
+        STORY.with_borrow_mut(|story| story.push(' '));
+        let collect = |_, (report, name)| {
+            reports.push(report);
+            STORY.with_borrow_mut(|story| story.push(name));
+        };
+        self.crew.meet(states, post, summon, job, collect);
+        STORY.with_borrow_mut(|story| story.extend(Condvar::take_slept().then_some('z')));
+        reports
     }
-    drop(crew);
-    pool.join();
+
+    fn disband(self) {
+        drop(self.crew);
+        for helper in self.helpers {
+            helper.join().unwrap();
+        }
+    }
+
+    /// Runs `windows` calls in which every seat writes to every seat, and checks what each received.
+    fn exchange(mut self, seats: usize, windows: usize) {
+        let mut post = Post::<Watched>::new(seats);
+        let mut runs: Vec<_> = (0..seats).map(|_| Watched::default()).collect();
+        let world = &Watched::default();
+        let letter = |window: usize, from: usize, to: usize| window * (100 + 10 * from + to);
+        for window in 1..=windows {
+            world.0.set(window);
+            let reports = self.meet(&mut runs, &mut post, move |runs, mut desk| {
+                let seat = desk.seat();
+                assert_eq!(world.0.get(), window, "the job is the current one");
+                assert_eq!(runs.0.replace(window), window - 1, "a seat runs once");
+                for (peer, held) in desk.letters().enumerate() {
+                    let received = held.0.replace(letter(window, seat, peer));
+                    assert_eq!(received, letter(window - 1, peer, seat));
+                }
+                window * 10 + seat
+            });
+            assert!(reports.into_iter().eq((window * 10..).take(seats)));
+            assert!(runs.iter().all(|runs| runs.0.get() == window));
+        }
+        self.disband();
+    }
 }
 
 #[test]
-fn letters_and_states_pass_between_threads() {
-    explore(3, || exchange(2, 2, 1));
+fn one_helper() {
+    let stories = ["LL LL", "La La", "La LL", "LL La", "Laz Laz"];
+    explore(3, &stories, |team| team.exchange(2, 2));
 }
 
 #[test]
-fn a_helper_that_left_is_summoned_again() {
-    explore(2, || exchange(2, 2, 2));
+fn a_helper_that_left_is_replaced() {
+    explore(2, &["LL Lb", "La Lb"], |team| {
+        team.threads(2).exchange(2, 2)
+    });
 }
 
 #[test]
-fn two_helpers_and_the_leader_claim_each_seat_once() {
-    explore(1, || exchange(3, 1, 2));
+fn a_stint_ends_though_the_calls_go_on() {
+    explore(2, &["La Lb", "Laz Lbz"], |mut team| {
+        team.stays = false;
+        team.threads(2).exchange(2, 2);
+        STORY.with_borrow(|story| assert!(story.matches('a').count() <= 1, "{story}"));
+    });
+}
+
+#[test]
+fn two_helpers() {
+    let stories = ["Lab", "Labz", "LLb", "Laa", "Lbb"];
+    explore(1, &stories, |team| team.threads(2).exchange(3, 1));
 }
 
 #[test]
 fn a_helper_covers_for_one_that_never_starts() {
-    explore(2, || exchange(3, 2, 1));
+    explore(2, &["Laa LLL", "LaL LaL"], |team| team.exchange(3, 2));
 }
 
 #[test]
 fn the_leader_finishes_alone() {
-    explore(1, || exchange(3, 2, 0));
+    explore(1, &["LLL LLL"], |team| team.threads(0).exchange(3, 2));
 }
 
 #[test]
 fn a_seat_left_out_of_a_call_is_not_run() {
-    explore(2, || {
-        let (mut crew, mut pool) = (Crew::new(3), Pool(1, Vec::new()));
-        let mut runs: [Watched; 3] = Default::default();
-        for seats in [3, 2] {
+    explore(2, &["La L Laz", "LL L La"], |mut team| {
+        let mut runs: [Watched; 2] = Default::default();
+        for seats in [2, 1, 2] {
             let job = |runs: &mut Watched, _: Desk<'_, ()>| runs.0.replace(runs.0.get() + 1);
-            crew.meet(
-                &mut runs[..seats],
-                &mut Post::new(0),
-                |helper| pool.summon(helper),
-                job,
-                |_, _| {},
-            );
+            team.meet(&mut runs[..seats], &mut Post::new(0), job);
         }
-        assert_eq!(runs.each_ref().map(|runs| runs.0.get()), [2, 2, 1]);
-        drop(crew);
-        pool.join();
+        team.disband();
+        assert_eq!(runs.map(|runs| runs.0.get()), [3, 2]);
     });
 }
 
 #[test]
 fn a_panic_resumes_only_when_every_seat_is_done() {
-    for panicking in 0..2 {
-        explore(3, move || {
-            let (mut crew, mut pool) = (Crew::new(2), Pool(1, Vec::new()));
+    for (panicking, stories) in [(0, &["L", "a"][..]), (1, &["L"])] {
+        explore(3, stories, move |mut team| {
             let mut runs: [Watched; 2] = Default::default();
             let job = |runs: &mut Watched, desk: Desk<'_, ()>| {
                 runs.0.set(1);
                 if desk.seat() == panicking {
-                    resume_unwind(Box::new("planted"))
-                } else {
-                    0
+                    resume_unwind(Box::new("planted"));
                 }
+                0
             };
-            let meet = || {
-                crew.meet(
-                    &mut runs,
-                    &mut Post::new(0),
-                    |helper| pool.summon(helper),
-                    job,
-                    |_, _| {},
-                )
-            };
+            let meet = || team.meet(&mut runs, &mut Post::new(0), job);
             let payload = catch_unwind(AssertUnwindSafe(meet)).unwrap_err();
             assert_eq!(payload.downcast_ref(), Some(&"planted"));
             assert_eq!(runs.each_ref().map(|runs| runs.0.get()), [1, 1]);
-            drop(crew);
-            pool.join();
+            team.disband();
         });
     }
+}
+
+#[test]
+fn a_failed_summons_leaves_the_letters_in_place() {
+    explore(1, &[], |mut team| {
+        let mut post = Post::<usize>::new(2);
+        let mut states: [Watched; 2] = Default::default();
+        let swap = |_: &mut Watched, mut desk: Desk<'_, usize>| {
+            let seat = desk.seat();
+            std::mem::replace(desk.letter(1 - seat), 10 + seat)
+        };
+        team.threads = 0;
+        team.meet(&mut states, &mut post, swap);
+        let fail = |_| resume_unwind(Box::new(()));
+        let meet = || {
+            team.crew
+                .meet(&mut states, &mut post, fail, |_, _| (0, 'L'), |_, _| {})
+        };
+        catch_unwind(AssertUnwindSafe(meet)).unwrap_err();
+        assert_eq!(team.meet(&mut states, &mut post, swap), [11, 10]);
+    });
 }

@@ -27,6 +27,11 @@ impl<T> Mutex<T> {
     }
 }
 
+thread_local! {
+    /// Loom runs all of a model's threads on the test's own.
+    static SLEPT: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
 pub(crate) struct Condvar(loom::sync::Condvar);
 
 impl Condvar {
@@ -35,7 +40,13 @@ impl Condvar {
     }
 
     pub(crate) fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
+        SLEPT.set(true);
         guard.0 = guard.0.take().map(|held| self.0.wait(held).unwrap());
+    }
+
+    /// Whether this test has waited on any since it last asked.
+    pub(crate) fn take_slept() -> bool {
+        SLEPT.take()
     }
 
     pub(crate) fn notify_one(&self) {

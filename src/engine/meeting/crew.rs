@@ -4,7 +4,7 @@
 //! Each seat of the call is then claimed by exactly one thread, which runs the job on it. *Helpers*
 //! are pool jobs that favour one seat each, so that its data stays in one core's cache. They are
 //! only an optimisation: the leader claims whatever they leave, so a busy pool cannot hang a call,
-//! and a helper that has nothing to do simply returns to its pool.
+//! and a helper returns to its pool when it has nothing to do, or has kept a thread for long.
 //!
 //! | field | written by | read by |
 //! |---|---|---|
@@ -21,6 +21,7 @@
 
 use std::mem::MaybeUninit;
 use std::panic::{self, AssertUnwindSafe};
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
@@ -42,6 +43,10 @@ const DISBANDED: u64 = !SEAT_MASK;
 const ABSENT: u8 = 0;
 const SUMMONED: u8 = 1;
 const PRESENT: u8 = 2;
+
+/// How long a helper may keep its thread from the pool's other work: a thousand times what it costs
+/// to summon the next.
+const STINT: Duration = Duration::from_millis(20);
 
 /// The leader's end. Each seat answers a call with an `R`.
 pub(crate) struct Crew<R> {
@@ -141,6 +146,17 @@ impl<R: Send> Crew<R> {
         let hall = &*self.hall;
         let count = states.len();
         assert!((1..=hall.seats.len()).contains(&count));
+        // First, as it may panic: the post must not turn without a call, nor an open call unwind.
+        for seat in 1..count {
+            if hall.helpers[seat].load(Relaxed) == ABSENT {
+                hall.helpers[seat].store(SUMMONED, Relaxed);
+                summon(Helper {
+                    hall: self.hall.clone(),
+                    seat,
+                });
+            }
+        }
+
         let desks = post.open(count);
         let states = States(states.as_mut_ptr());
         // On lines of its own, since other threads read it while this one uses its stack.
@@ -152,17 +168,6 @@ impl<R: Send> Crew<R> {
         });
         let job = &*job;
 
-        // Before the call opens, as nothing may unwind out of this frame while it is open.
-        for seat in 1..count {
-            if hall.helpers[seat].load(Relaxed) == ABSENT {
-                hall.helpers[seat].store(SUMMONED, Relaxed);
-                summon(Helper {
-                    hall: self.hall.clone(),
-                    seat,
-                });
-            }
-        }
-
         self.serial += 1;
         let call = self.serial << SEAT_BITS | count as u64;
         // SAFETY: only the lifetime changes. The pointer is used only between a claim and its
@@ -173,10 +178,10 @@ impl<R: Send> Crew<R> {
         hall.notice
             .job
             .with_mut(|job| unsafe { *job = Some(erased) });
-        // Pairs with the load in `Helper::run`: publishes the job, the states and the mail.
+        // Pairs with the load in `next_call`: publishes the job, the states and the mail.
         hall.notice.call.store(call, Release);
 
-        // Nobody else claims seat 0.
+        // Nothing from here to the end of the wait may unwind. Nobody else claims seat 0.
         let first = panic::catch_unwind(AssertUnwindSafe(|| job(0)));
         hall.cover_for_absent(call);
         // The next call's job will be in the same place. Get its lines back while there is time.
@@ -214,6 +219,17 @@ fn seats_of(call: u64) -> usize {
 }
 
 impl<R> Hall<R> {
+    /// Waits a while for a call after `answered` that includes `seat`.
+    fn next_call(&self, answered: u64, seat: usize) -> Option<u64> {
+        let mut call = answered;
+        let called = Patience::LONG.wait(|| {
+            // Pairs with the store in `Crew::meet`.
+            call = self.notice.call.load(Acquire);
+            call == DISBANDED || (call != answered && seat < seats_of(call))
+        });
+        (called && call != DISBANDED).then_some(call)
+    }
+
     /// Runs `seat` unless it is taken. `call` must include the seat, and be the caller's own or have
     /// been loaded with `Acquire`.
     fn try_run(&self, call: u64, index: usize) {
@@ -239,8 +255,8 @@ impl<R> Hall<R> {
         // Pairs with the load in `wait_for_all`: hands back the state, the mail and the report.
         seat.answer.done.store(call, Release);
 
-        // Pairs with the fence in `sleep_until`: either the leader sees `done`, or this sees it asleep.
-        fence(SeqCst);
+        // Either the leader sees `done`, or this sees it asleep.
+        fence(SeqCst); // Pairs with the fence in `sleep_until`.
         if self.leader_asleep.load(Relaxed) {
             // With the lock, the leader is either waiting already or has yet to look at `done`.
             let _bed = self.bed.lock();
@@ -285,8 +301,7 @@ impl<R> Hall<R> {
     #[cold]
     fn sleep_until(&self, mut ready: impl FnMut() -> bool) {
         self.leader_asleep.store(true, Relaxed);
-        // Pairs with the fence in `try_run`.
-        fence(SeqCst);
+        fence(SeqCst); // Pairs with the fence in `try_run`.
         let mut bed = self.bed.lock();
         while !ready() {
             self.doorbell.wait(&mut bed);
@@ -302,21 +317,28 @@ pub(crate) struct Helper<R> {
 }
 
 impl<R> Helper<R> {
-    /// Always returns soon after its last seat. That matters when a handler calls rayon, whose
-    /// thread then picks up this job on top of a seat that the next call must wait for.
+    /// Returns soon after the calls stop, and after one stint even if they go on. Others may be
+    /// waiting for this thread: jobs in the pool's queue, and any that it was in the middle of when it
+    /// stole this one. That can be a seat of the open call, if a handler uses rayon.
     pub(crate) fn run(self) {
-        let (hall, seat) = (&*self.hall, self.seat);
+        let arrived = Instant::now();
+        self.run_while(|| arrived.elapsed() < STINT);
+    }
+
+    /// Answers one more call after `stays` returns `false`.
+    pub(crate) fn run_while(self, mut stays: impl FnMut() -> bool) {
+        let (hall, seat) = (self.hall.clone(), self.seat);
         hall.helpers[seat].store(PRESENT, Relaxed);
-        let mut call = 0;
-        loop {
-            let answered = call;
-            let called = Patience::LONG.wait(|| {
-                // Pairs with the store in `Crew::meet`.
-                call = hall.notice.call.load(Acquire);
-                call == DISBANDED || (call != answered && seat < seats_of(call))
-            });
-            if !called || call == DISBANDED {
-                break;
+        let (mut on_duty, mut call) = (Some(self), 0);
+        while on_duty.is_some() {
+            let leaving = !stays();
+            let Some(next) = hall.next_call(call, seat) else {
+                return;
+            };
+            call = next;
+            if leaving {
+                // Before the seat is done, so that the very next call summons a successor.
+                on_duty = None;
             }
             hall.try_run(call, seat);
             hall.cover_for_absent(call);
