@@ -96,10 +96,11 @@ impl<I, T> fmt::Debug for Handle<I, T> {
 }
 
 /// The pacer's own reference. Dropping it tells senders that nobody is left to take their inputs.
-pub(super) struct Owner<I, T>(pub(super) Arc<Link<I, T>>);
+pub(super) struct Owner<I: Send + 'static, T: Time>(pub(super) Arc<Link<I, T>>);
 
-impl<I, T> Drop for Owner<I, T> {
+impl<I: Send + 'static, T: Time> Drop for Owner<I, T> {
+    /// The inputs go now and not with the last handle, whose holder may be waiting for a reply to one.
     fn drop(&mut self) {
-        self.0.gate.close();
+        self.0.close();
     }
 }

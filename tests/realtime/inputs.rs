@@ -84,3 +84,17 @@ fn every_accepted_input_runs_or_comes_back_in_order() {
         }
     }
 }
+
+/// A client that keeps its handle would otherwise wait for its reply for ever.
+#[test]
+fn dropping_the_pacer_drops_the_inputs_that_wait() {
+    use cotick::realtime::{Pacer, Rate, WithHandler};
+    use std::sync::mpsc::{Sender, TryRecvError, channel};
+
+    let model = WithHandler::new(cotick::Executor::new(), |_: Sender<()>, _| {});
+    let pacer = Pacer::fixed(model, Rate::hz(8.0).unwrap());
+    let (handle, (reply, replied)) = (pacer.handle(), channel());
+    handle.send(reply).unwrap();
+    drop(pacer);
+    assert_eq!(replied.try_recv(), Err(TryRecvError::Disconnected));
+}
