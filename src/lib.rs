@@ -28,3 +28,5 @@ pub use queue::{NanPriority, PrioritizedQueue};
 pub use queue::{QueueKey, SortedEventQueue, SortedIntoIter, SortedIter};
 pub use simulation::{Context, Entity, EventKey, Random, Simulation, World};
 pub use time::{FloatTime, Nanos, Time, TimeError};
+#[cfg(feature = "mpi")]
+pub use {mpi, simulation::Cluster};

@@ -10,6 +10,7 @@ use crate::{ConcurrentEventQueue, Time};
 const DEFAULT_ROUND_LIMIT: u32 = 1_000_000;
 
 /// Something that a handler produced, with the handler's place in the order of events.
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Ranked<V> {
     pub(crate) moment: Moment,
     /// The place within the batch. 0 is kept for what comes before all its handlers.

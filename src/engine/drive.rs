@@ -17,7 +17,7 @@ pub enum Outcome {
 }
 
 /// How far a run goes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Limit<T> {
     Empty,
     Before(T),

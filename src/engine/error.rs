@@ -51,8 +51,11 @@ pub enum ErrorKind<T = u64> {
     /// A handler tried to reschedule another entity's event or, under a lookahead, to cancel another
     /// entity's periodic event.
     ForeignKey,
+    /// One rank of a cluster tried something that needs the whole model in one process: a serial event,
+    /// a spawn, the concurrent queue, or scheduling for another rank's entity from outside a handler.
+    OneProcessOnly,
     /// The run could not start or go on, for this reason: an unusable lookahead or number of threads, or a
-    /// serial handler that tried to run or replace its own simulation.
+    /// serial handler that tried to run or replace its own simulation, or ranks that cannot work together.
     Setup(String),
 }
 
@@ -107,6 +110,10 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
             Self::ForeignKey => {
                 f.write_str("only the entity that the event is for can do that with its key")
             }
+            Self::OneProcessOnly => f.write_str(
+                "serial events, spawning, the concurrent queue, and set-up for another rank's \
+                 entities need the whole model in one process",
+            ),
             Self::Setup(reason) => f.write_str(reason),
         }
     }

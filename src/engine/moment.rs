@@ -6,6 +6,7 @@ use crate::Time;
 ///
 /// A pending event's moment has round 0. It runs in the later of that and the first open moment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 #[repr(Rust, packed(8))]
 pub(crate) struct Moment(pub(super) u128);
 

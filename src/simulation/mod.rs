@@ -2,6 +2,8 @@
 
 #[cfg(feature = "harness")]
 mod inspect;
+#[cfg(feature = "mpi")]
+mod cluster;
 mod key;
 mod model;
 mod pending;
@@ -20,6 +22,8 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 use rayon::ThreadPool;
 
+#[cfg(feature = "mpi")]
+pub use cluster::Cluster;
 pub use key::EventKey;
 pub use model::{Entity, World};
 pub use random::Random;
@@ -195,11 +199,15 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ///
     /// # Panics
     ///
-    /// After 2^48 - 1 ids have been given out.
+    /// After 2^48 - 1 ids have been given out, and in one rank's part of a cluster.
     #[inline]
     pub fn spawn(&mut self, entity: M) -> EntityId {
         let id = EntityId::new(self.shared.spawned);
         assert!(id < EntityId::SERIAL, "all entity ids have been used");
+        assert!(
+            !self.shared.layout.is_partial(),
+            "one rank of a cluster cannot spawn"
+        );
         self.shared.spawned += 1;
         let last = self.workers.len() - 1;
         self.workers[last].roster.push(id, entity);

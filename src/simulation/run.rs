@@ -83,11 +83,10 @@ impl<M: Entity<W>, W: World> Backend for Simulation<M, W> {
         if self.in_serial_event {
             return Err("a serial handler cannot run its own simulation".into());
         }
-        self.team.prepare()?;
-        if self.team.placement == Placement::Even || !self.governor.has_measured() {
-            self.spread();
+        if self.shared.layout.is_partial() {
+            return Err("one rank's part can only be run through its cluster".into());
         }
-        Ok(())
+        self.prepare_workers()
     }
 
     #[inline(always)]
@@ -126,6 +125,25 @@ impl<M: Entity<W>, W: World> Backend for Simulation<M, W> {
 
     #[inline(always)]
     fn run(&mut self, window: Window, onward: Option<Moment>) {
+        if self.run_window(window, onward) {
+            self.review_placement();
+        }
+    }
+}
+
+impl<M: Entity<W>, W: World> Simulation<M, W> {
+    #[inline]
+    pub(super) fn prepare_workers(&mut self) -> Result<(), String> {
+        self.team.prepare()?;
+        if self.team.placement == Placement::Even || !self.governor.has_measured() {
+            self.spread();
+        }
+        Ok(())
+    }
+
+    /// Returns whether the placement is due for a review.
+    #[inline(always)]
+    pub(super) fn run_window(&mut self, window: Window, onward: Option<Moment>) -> bool {
         let stopwatch = self.sampler.start(0);
         let report = self.run_workers(window, onward, stopwatch);
         self.next = Some(report.next);
@@ -141,13 +159,9 @@ impl<M: Entity<W>, W: World> Backend for Simulation<M, W> {
         if report.has_effects || self.next_serial() <= window.last {
             self.finish_window(window, report);
         }
-        if stopwatch.is_on() || self.team.placement != Placement::Measured {
-            self.review_placement();
-        }
+        stopwatch.is_on() || self.team.placement != Placement::Measured
     }
-}
 
-impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[inline(always)]
     fn run_workers(
         &mut self,
@@ -161,7 +175,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             round_limit: self.core.round_limit,
         };
         match &mut self.workers[..] {
-            [alone] => {
+            [alone] if !self.shared.layout.is_partial() => {
                 #[cfg(feature = "tracing")]
                 let _span = crate::engine::window_span::<W::Time>(0, window.first);
                 let (stats, sampler) = (&mut self.core.stats, &mut self.sampler);

@@ -82,6 +82,11 @@ where
         if self.in_serial_event {
             return Err(CheckpointError::InSerialEvent);
         }
+        if self.shared.layout.is_partial() {
+            return Err(CheckpointError::Unsavable(
+                "it is one rank's part of a cluster".into(),
+            ));
+        }
         self.settle();
         self.gather_records();
         Ranked::sort(&mut self.records);

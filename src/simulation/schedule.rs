@@ -144,10 +144,12 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[inline]
     fn check(&self, to: EntityId, when: When<W::Time>) -> Result<Moment, Fault<W::Time>> {
         let due = when.check(self.core.open, self.core.round_limit)?;
-        if self.knows(to) {
-            Ok(due)
-        } else {
+        if !self.knows(to) {
             Err(ErrorKind::UnknownEntity(to))
+        } else if self.shared.layout.is_abroad(to) {
+            Err(ErrorKind::OneProcessOnly)
+        } else {
+            Ok(due)
         }
     }
 

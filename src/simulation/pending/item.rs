@@ -2,6 +2,8 @@
 
 use std::num::NonZero;
 
+#[cfg(feature = "mpi")]
+use super::wire::Wire;
 use crate::engine::{Fault, Moment};
 use crate::{EntityId, ErrorKind, EventKey, Time};
 
@@ -75,17 +77,23 @@ impl<E> Body<E> {
 }
 
 /// Anything that can be scheduled, complete in itself.
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) enum Item<E, T: Time> {
     Plain(EntityId, E),
     Special(Special<E, T>),
 }
 
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) struct Special<E, T: Time> {
     /// Its own key, or the one to cancel. It names the receiver in every case.
     pub(crate) key: EventKey,
     pub(crate) action: Action<E, T>,
 }
 
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) enum Action<E, T: Time> {
     Once(E),
     Repeat(Box<Series<E, T>>),
@@ -94,12 +102,15 @@ pub(crate) enum Action<E, T: Time> {
     Despawn,
 }
 
+#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) struct Series<E, T: Time> {
     pub(crate) event: E,
     pub(crate) period: T::Delay,
     /// How many occurrences have run. The key has the time of the first.
     pub(crate) count: u64,
     /// Captured where the series is made, so that other events need not be `Clone`.
+    #[cfg_attr(feature = "mpi", serde(skip, default = "super::wire::copier"))]
     pub(crate) clone: fn(&E) -> E,
 }
 

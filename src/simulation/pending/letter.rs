@@ -28,6 +28,16 @@ pub(crate) struct Letter<E, T: Time> {
     pub(super) enclosures: VecDeque<Special<E, T>>,
 }
 
+/// A worker's letters to and from other ranks. In one process there are none.
+pub(crate) struct Abroad<E, T: Time> {
+    /// For all other ranks.
+    pub(super) outgoing: Letter<E, T>,
+    /// By rank and then worker.
+    pub(super) incoming: Vec<Letter<E, T>>,
+    /// This many of those are from lower ranks.
+    pub(crate) lower: usize,
+}
+
 impl<E, T: Time> Default for Letter<E, T> {
     fn default() -> Self {
         Self {
@@ -98,7 +108,8 @@ impl<E, T: Time> Letter<E, T> {
 
 impl<E, T: Time> Pending<E, T> {
     /// Ends a window in which this worker has put everything in its own letter, and whose last batch
-    /// was `last`. Moves the entries that are not for its `own` ids to their `owner`s' letters.
+    /// was `last`. Moves the entries that are not for its `own` ids to their `owner`s' letters,
+    /// or abroad if they have none in this process.
     ///
     /// Choosing the letter as each event is sent would make the handler wait for its own results.
     #[inline(never)]
@@ -107,9 +118,14 @@ impl<E, T: Time> Pending<E, T> {
         desk: &mut Desk<'_, Letter<E, T>>,
         last: Moment,
         own: Range<u64>,
-        owner: impl Fn(EntityId) -> usize,
+        owner: impl Fn(EntityId) -> Option<usize>,
     ) {
-        let Self { table, foreign, .. } = self;
+        let Self {
+            table,
+            foreign,
+            abroad,
+            ..
+        } = self;
         let all = desk.letter(desk.seat());
         let is_own = move |id: EntityId| id.index().wrapping_sub(own.start) < own.end - own.start;
         let stays = |entry: &Entry<Body<E>>| is_own(table.receiver(&entry.value));
@@ -138,7 +154,10 @@ impl<E, T: Time> Pending<E, T> {
 
         let mut stamps = foreign.stamps.drain(..);
         for entry in foreign.entries.drain(..) {
-            let letter = desk.letter(owner(table.receiver(&entry.value)));
+            let letter = match owner(table.receiver(&entry.value)) {
+                Some(owner) => desk.letter(owner),
+                None => &mut abroad.outgoing,
+            };
             letter.batch = batch;
             if !mixed {
                 letter.entries.push(entry);

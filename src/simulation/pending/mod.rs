@@ -7,11 +7,13 @@ mod receive;
 mod saved;
 mod sift;
 mod table;
+#[cfg(feature = "mpi")]
+mod wire;
 
 use std::collections::VecDeque;
 
 pub(crate) use item::{Action, Address, Body, Item, Special};
-pub(crate) use letter::Letter;
+pub(crate) use letter::{Abroad, Letter};
 use table::Table;
 
 use crate::engine::{Agenda, Fault, Moment, catch};
@@ -29,6 +31,7 @@ pub(crate) struct Pending<E, T: Time> {
     pub(crate) table: Table<E, T>,
     /// Cancelled events whose entries were in a letter or a batch at the last sweep.
     unswept: usize,
+    pub(crate) abroad: Abroad<E, T>,
     /// Kept between merges for its memory.
     heads: receive::Heads,
     /// Likewise: the entries of a window that are for other workers.
@@ -51,6 +54,11 @@ impl<E, T: Time> Default for Pending<E, T> {
             arrivals: VecDeque::new(),
             table: Table::default(),
             unswept: 0,
+            abroad: Abroad {
+                outgoing: Letter::default(),
+                incoming: Vec::new(),
+                lower: 0,
+            },
             heads: receive::Heads::new(),
             foreign: Letter::default(),
         }

@@ -47,17 +47,29 @@ impl<E, T: Time> Pending<E, T> {
     /// Empties one window's letters into the queue.
     #[inline(never)]
     pub(crate) fn receive(&mut self, desk: &mut Desk<'_, Letter<E, T>>) {
-        let seat = desk.seat();
+        if self.abroad.incoming.is_empty() {
+            return self.receive_all(&mut [], desk, &mut []);
+        }
+        let mut incoming = std::mem::take(&mut self.abroad.incoming);
+        let lower = self.abroad.lower.min(incoming.len());
+        let (lower, higher) = incoming.split_at_mut(lower);
+        self.receive_all(lower, desk, higher);
+        self.abroad.incoming = incoming;
+    }
+
+    #[inline(always)]
+    fn receive_all(
+        &mut self,
+        lower: &mut [Letter<E, T>],
+        desk: &mut Desk<'_, Letter<E, T>>,
+        higher: &mut [Letter<E, T>],
+    ) {
+        let own: *const _ = desk.letter(desk.seat());
         let (mut batch, mut in_order) = (Moment::new(0, 0), true);
-        // An empty letter is only read, so it stays in both workers' caches.
-        for (sender, letter) in desk
-            .letters()
-            .enumerate()
-            .filter(|(_, letter)| letter.len() > 0)
-        {
+        for letter in written(lower, desk, higher) {
             in_order &= batch <= letter.batch && letter.batch != Moment::NEVER;
             batch = letter.batch;
-            if sender != seat {
+            if !std::ptr::eq(letter, own) {
                 claim(&letter.entries);
                 if batch == Moment::NEVER {
                     claim(&letter.stamps);
@@ -65,15 +77,12 @@ impl<E, T: Time> Pending<E, T> {
             }
         }
         if in_order {
-            return desk.letters().for_each(|letter| self.receive_one(letter));
+            return written(lower, desk, higher).for_each(|letter| self.receive_one(letter));
         }
-        let readers = desk
-            .letters()
-            .filter(|letter| letter.len() > 0)
-            .map(|letter| {
-                letter.stamp(letter.batch);
-                Reader::new(letter)
-            });
+        let readers = written(lower, desk, higher).map(|letter| {
+            letter.stamp(letter.batch);
+            Reader::new(letter)
+        });
         self.merge(&mut readers.collect::<SmallVec<[_; 8]>>());
     }
 
@@ -87,6 +96,7 @@ impl<E, T: Time> Pending<E, T> {
         }
     }
 
+    #[inline(never)]
     fn merge(&mut self, readers: &mut [Reader<'_, E, T>]) {
         let mut heads = std::mem::take(&mut self.heads);
         heads.extend(
@@ -141,6 +151,20 @@ impl<E, T: Time> Pending<E, T> {
             self.push(Moment::new(time, value.phase()), value);
         }
     }
+}
+
+/// The letters by sender. An empty one is only read, so it stays in both workers' caches.
+#[inline(always)]
+fn written<'a, E, T: Time>(
+    lower: &'a mut [Letter<E, T>],
+    desk: &'a mut Desk<'_, Letter<E, T>>,
+    higher: &'a mut [Letter<E, T>],
+) -> impl Iterator<Item = &'a mut Letter<E, T>> {
+    lower
+        .iter_mut()
+        .chain(desk.letters())
+        .chain(higher)
+        .filter(|letter| letter.len() > 0)
 }
 
 /// A function of its own, so that its loop has the registers to itself.

@@ -110,6 +110,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         });
         let layout = Layout {
             starts: starts.collect(),
+            rank: self.shared.layout.rank.clone(),
         };
         if layout != self.shared.layout {
             self.migrate(layout);

@@ -70,6 +70,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         )?;
         if to.index() >= self.shared.spawned && to != EntityId::SERIAL {
             Err(ErrorKind::UnknownEntity(to))
+        } else if to == EntityId::SERIAL && self.shared.layout.is_partial() {
+            Err(ErrorKind::OneProcessOnly)
         } else if to != self.id
             && self
                 .cursor

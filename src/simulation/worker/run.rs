@@ -46,10 +46,11 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         let uncached = size_of_val(slots) + pending.table.bytes() > CACHED_BYTES;
         let seat = desk.seat();
         let own = shared.layout.range(seat, shared.spawned);
+        let alone = desk.is_alone() && !shared.layout.is_partial();
         let mut cx = Context {
             id: EntityId::SERIAL,
             despawned: false,
-            alone: desk.is_alone(),
+            alone,
             cursor: Cursor::new(*shift, sprint),
             shared,
             outbox: desk.letter(seat),
@@ -108,8 +109,9 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             }
         };
         let (report, last) = (cx.report(next), cx.cursor.moment);
-        if !desk.is_alone() {
-            pending.sort_out(&mut desk, last, own, |id| shared.layout.owner(id));
+        if !alone {
+            let owner = |id| (!shared.layout.is_abroad(id)).then(|| shared.layout.owner(id));
+            pending.sort_out(&mut desk, last, own, owner);
         }
         roster.tidy();
         report

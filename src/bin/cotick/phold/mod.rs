@@ -1,5 +1,7 @@
 //! `cotick phold`.
 
+#[cfg(feature = "mpi")]
+mod cluster;
 mod model;
 mod options;
 mod serial;
@@ -34,6 +36,12 @@ impl Tally {
 }
 
 pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+    if options.mpi {
+        #[cfg(feature = "mpi")]
+        return cluster::run(options);
+        #[cfg(not(feature = "mpi"))]
+        return Err("--mpi needs a build with `--features harness,mpi`".into());
+    }
     let threads = options.threads();
     options.check_save()?;
     let mut simulation = if let Some(path) = &options.resume {
@@ -55,29 +63,36 @@ pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     } else {
         progress_bar()?.with_message("cotick")
     };
-    let Tally {
-        events,
-        digest,
-        elapsed,
-    } = run_engine(&mut simulation, until, &bar)?;
+    let tally = run_engine(&mut simulation, until, &bar)?;
     bar.finish_and_clear();
-    let seconds = elapsed.as_secs_f64();
-    let line = if options.json {
-        format!(
-            r#"{{"events": {events}, "digest": "{digest:016x}", "seconds": {seconds:.6}, "threads": {threads}}}"#
-        )
-    } else {
-        format!(
-            "PHOLD at time {until}: {events} events since the start, digest {digest:016x}; this run took {seconds:.3} s"
-        )
-    };
     // Saved first, so that a closed output cannot cost the run.
     if let Some(path) = &options.save {
         simulation
             .save(path)
             .map_err(|error| format!("cannot save to {}: {error}", path.display()))?;
     }
-    Ok(writeln!(io::stdout(), "{line}")?)
+    Ok(print(options, until, &tally)?)
+}
+
+fn print(options: &Options, until: u64, tally: &Tally) -> io::Result<()> {
+    let Tally {
+        events,
+        digest,
+        elapsed,
+    } = tally;
+    let (seconds, threads) = (elapsed.as_secs_f64(), options.threads());
+    let mut out = io::stdout();
+    if options.json {
+        writeln!(
+            out,
+            r#"{{"events": {events}, "digest": "{digest:016x}", "seconds": {seconds:.6}, "threads": {threads}}}"#
+        )
+    } else {
+        writeln!(
+            out,
+            "PHOLD at time {until}: {events} events since the start, digest {digest:016x}; this run took {seconds:.3} s"
+        )
+    }
 }
 
 fn progress_bar() -> Result<ProgressBar, Box<dyn Error>> {

@@ -132,11 +132,19 @@ impl Phold {
         }
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = Node> {
-        (0..self.entities).map(|id| Node {
-            state: mix(mix(self.seed).wrapping_add(id)),
+    pub fn node(&self, id: EntityId) -> Node {
+        Node {
+            state: mix(mix(self.seed).wrapping_add(id.index())),
             hash: 0,
-        })
+        }
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = EntityId> + use<> {
+        (0..self.entities).map(EntityId::new)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = Node> {
+        self.ids().map(|id| self.node(id))
     }
 
     /// The time by which about `events` events have run.
@@ -145,18 +153,33 @@ impl Phold {
         (each * (self.lookahead as f64 + self.delay.mean())).ceil() as u64
     }
 
-    /// The model at its start.
-    pub fn simulation(self, threads: usize) -> Result<Simulation<Node, Phold>, Error> {
-        let mut simulation = Simulation::with_world(self)
+    /// The model without its entities.
+    pub fn settings(self, threads: usize) -> Simulation<Node, Phold> {
+        Simulation::with_world(self)
             .threads(threads)
-            .lookahead(self.lookahead);
-        simulation.extend(self.nodes());
-        for id in (0..self.entities).map(EntityId::new) {
+            .lookahead(self.lookahead)
+    }
+
+    /// Schedules the first events of these entities.
+    pub fn start(
+        &self,
+        ids: impl Iterator<Item = EntityId>,
+        simulation: &mut Simulation<Node, Phold>,
+    ) -> Result<(), Error> {
+        for id in ids {
             for _ in 0..self.events {
-                let time = simulation[id].delay(&self);
+                let time = simulation[id].delay(self);
                 simulation.send(id, 0, time)?;
             }
         }
+        Ok(())
+    }
+
+    /// The model at its start.
+    pub fn simulation(self, threads: usize) -> Result<Simulation<Node, Phold>, Error> {
+        let mut simulation = self.settings(threads);
+        simulation.extend(self.nodes());
+        self.start(self.ids(), &mut simulation)?;
         Ok(simulation)
     }
 }

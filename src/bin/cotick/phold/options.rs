@@ -46,6 +46,9 @@ pub struct Options {
     /// Go on from a checkpoint, with its model; events are counted from the very start
     #[arg(long, value_name = "FILE")]
     pub resume: Option<PathBuf>,
+    /// Run only the engine, across the ranks that mpirun started, with P threads in each
+    #[arg(long, conflicts_with_all = ["save", "resume"])]
+    pub mpi: bool,
     /// Run only the engine, on P threads, and print one line of JSON
     #[arg(long)]
     pub json: bool,

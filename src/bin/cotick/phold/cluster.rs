@@ -1,0 +1,48 @@
+//! `cotick phold --mpi`.
+
+use std::error::Error;
+use std::time::Instant;
+
+use cotick::mpi::traits::{Communicator, CommunicatorCollectives};
+use cotick::{Cluster, mpi};
+
+use super::model::digest;
+use super::{Options, Tally, print};
+
+/// Rank 0 alone prints, even an error. The others then just fail.
+pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+    let (universe, _) =
+        mpi::initialize_with_threading(mpi::Threading::Funneled).ok_or("MPI is in use already")?;
+    let world = universe.world();
+    if let Err(error) = run_on(options, &world) {
+        // Before MPI ends, which waits for all ranks: mpirun kills them when the first one fails.
+        if world.rank() == 0 {
+            eprintln!("error: {error}");
+        }
+        drop(universe);
+        std::process::exit(1);
+    }
+    Ok(())
+}
+
+fn run_on(options: &Options, world: &impl Communicator) -> Result<(), Box<dyn Error>> {
+    let phold = options.model()?;
+    let until = options.until(&phold, 0)?;
+    let settings = phold.settings(options.threads());
+    let mut cluster = Cluster::new(settings, world, phold.entities, |id| phold.node(id))?;
+    phold.start(cluster.ids(), cluster.local_mut())?;
+    world.barrier();
+
+    let start = Instant::now();
+    cluster.run_until(until)?;
+    let elapsed = start.elapsed();
+    let Some(nodes) = cluster.gather(|node| *node)? else {
+        return Ok(());
+    };
+    let tally = Tally {
+        events: cluster.events(),
+        digest: digest(&nodes),
+        elapsed,
+    };
+    Ok(print(options, until, &tally)?)
+}

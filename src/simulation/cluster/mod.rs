@@ -1,0 +1,250 @@
+//! One simulation across the ranks of an MPI communicator.
+
+mod exchange;
+mod link;
+
+use std::fmt;
+use std::ops::Range;
+
+use mpi::traits::Communicator;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::engine::{Limit, Moment, Ranked, catch};
+use crate::{Entity, EntityId, Error, ErrorKind, Outcome, Simulation, Time, World};
+use link::Link;
+
+/// A [`Simulation`] across MPI ranks, with threads inside each, and the result of one process.
+///
+/// Each rank builds and holds one range of the entities. Only events need to be serializable.
+///
+/// ```no_run
+/// use cotick::{Cluster, Context, Entity, EntityId, Simulation, after, mpi};
+///
+/// struct Relay { count: u32 }
+///
+/// impl Entity for Relay {
+///     type Event = ();
+///
+///     fn handle(&mut self, (): (), cx: &mut Context<Self>) {
+///         self.count += 1;
+///         cx.send(EntityId::new((cx.id().index() + 1) % 1000), (), after(5));
+///     }
+/// }
+///
+/// let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+/// let settings = Simulation::new().threads(4).lookahead(5);
+/// let mut cluster = Cluster::new(settings, &universe.world(), 1000, |_| Relay { count: 0 })?;
+/// for id in cluster.ids() {
+///     cluster.local_mut().send(id, (), 0)?;
+/// }
+/// cluster.run_until(100)?;
+/// if let Some(counts) = cluster.gather(|relay| relay.count)? {
+///     assert_eq!(counts.len(), 1000);
+/// }
+/// # Ok::<(), cotick::Error>(())
+/// ```
+///
+/// Calls that are *collective* block until every rank makes them, and give all ranks the same error.
+/// MPI is called only by the thread that makes them. A panic that drops a cluster aborts all ranks.
+///
+/// Serial events, spawning and the concurrent queue need one address space, and end a run with
+/// [`ErrorKind::OneProcessOnly`].
+pub struct Cluster<M: Entity<W>, W: World = ()> {
+    local: Simulation<M, W>,
+    link: Link,
+    /// The first id of each rank but the first.
+    starts: Vec<u64>,
+    /// The least pending moment and the number of events run, over all ranks.
+    next: Moment,
+    events: u64,
+    /// Why mail could not be read, which the other ranks have yet to be told.
+    unreadable: Option<ErrorKind<W::Time>>,
+    /// Kept between exchanges for its memory.
+    heading: Vec<u8>,
+}
+
+/// All types of time meet the bounds on `W::Time`.
+impl<M, W> Cluster<M, W>
+where
+    M: Entity<W, Event: Serialize + DeserializeOwned>,
+    W: World<Time: Time<Delay: Serialize + DeserializeOwned> + Serialize + DeserializeOwned>,
+{
+    /// Shares `entities` ids evenly among the ranks, and has each `build` its own. Collective.
+    ///
+    /// `settings` is a new simulation with the world, threads, lookahead and seed. The threads may
+    /// differ from rank to rank. The rest must not, and each run checks all of it but the world.
+    ///
+    /// # Errors
+    ///
+    /// If on any rank `settings` has entities or events, `build` panics, or `entities` differs.
+    pub fn new(
+        settings: Simulation<M, W>,
+        communicator: &impl Communicator,
+        entities: u64,
+        mut build: impl FnMut(EntityId) -> M,
+    ) -> Result<Self, Error<W::Time>> {
+        let link = Link::new(communicator);
+        let start =
+            |rank: usize| (u128::from(entities) * rank as u128 / link.ranks() as u128) as u64;
+        let own = start(link.rank())..start(link.rank() + 1);
+        let starts = (1..link.ranks()).map(start).collect();
+        let mut cluster = Self {
+            local: settings,
+            link,
+            starts,
+            next: Moment::NEVER,
+            events: 0,
+            unreadable: None,
+            heading: Vec::new(),
+        };
+
+        let local = &mut cluster.local;
+        let built = if local.shared.spawned > 0 || local.pending() > 0 {
+            Err(ErrorKind::Setup(
+                "a cluster needs a simulation with no entities or events".into(),
+            ))
+        } else if entities > EntityId::SERIAL.index() {
+            Err(ErrorKind::Setup(format!(
+                "{entities} entities are more than there are ids"
+            )))
+        } else {
+            local.shared.spawned = own.start;
+            let built = catch(|| local.extend(own.clone().map(EntityId::new).map(&mut build)));
+            local.shared.spawned = entities;
+            local.shared.layout.rank = Some(own);
+            built
+        };
+        if let Err(fault) = built {
+            cluster.fail(fault);
+        }
+        cluster.agree(format!("a set-up of {entities} entities"))?;
+        Ok(cluster)
+    }
+
+    /// As [`Simulation::run`]. Collective.
+    ///
+    /// # Errors
+    ///
+    /// The first failure in event order on any rank. All can then go on, unless it says that a value
+    /// could not be sent: events are lost then.
+    pub fn run(&mut self) -> Result<Outcome, Error<W::Time>> {
+        self.drive(Limit::Empty)
+    }
+
+    /// As [`Simulation::run_until`]. Collective.
+    ///
+    /// # Errors
+    ///
+    /// As [`run`](Self::run).
+    pub fn run_until(&mut self, time: W::Time) -> Result<Outcome, Error<W::Time>> {
+        self.drive(Limit::Before(time))
+    }
+
+    /// As [`Simulation::step`]. Collective.
+    ///
+    /// # Errors
+    ///
+    /// As [`run`](Self::run).
+    pub fn step(&mut self) -> Result<Outcome, Error<W::Time>> {
+        self.drive(Limit::OneBatch)
+    }
+
+    /// Gives rank 0 a `view` of every living entity, in id order, and the others `None`. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If the views cannot be sent.
+    pub fn gather<V: Serialize + DeserializeOwned>(
+        &mut self,
+        view: impl Fn(&M) -> V,
+    ) -> Result<Option<Vec<V>>, Error<W::Time>> {
+        self.collect("a gathering of entities", |local| {
+            local.entities().map(|(_, entity)| view(entity)).collect()
+        })
+    }
+
+    /// Takes the records of all ranks, and gives them to rank 0 in event order. Collective.
+    ///
+    /// # Errors
+    ///
+    /// If the records cannot be sent.
+    pub fn gather_records(&mut self) -> Result<Option<Vec<W::Record>>, Error<W::Time>>
+    where
+        W::Record: Serialize + DeserializeOwned,
+    {
+        let all = self.collect("a gathering of records", |local| {
+            local.gather_records();
+            std::mem::take(&mut local.records)
+        })?;
+        Ok(all.map(|mut records| {
+            Ranked::sort(&mut records);
+            records.into_iter().map(|record| record.value).collect()
+        }))
+    }
+
+    /// Sends each rank's `values` to rank 0.
+    fn collect<V: Serialize + DeserializeOwned>(
+        &mut self,
+        what: &str,
+        values: impl FnOnce(&mut Simulation<M, W>) -> Vec<V>,
+    ) -> Result<Option<Vec<V>>, Error<W::Time>> {
+        // The last run's are not this call's, and stay for the owner.
+        let earlier = std::mem::take(&mut self.local.core.failures);
+        let mut all = Vec::new();
+        let gathered = self.agree(what.into()).and_then(|()| {
+            let Self { local, link, .. } = self;
+            let written =
+                Self::convey(|| postcard::to_io(&values(local), &mut link.messages[0]).map(drop));
+            self.check_messages(written);
+            let mut messages = self
+                .link
+                .exchange(&[])
+                .filter(|message| !message.is_empty());
+            let read = Self::convey(|| {
+                messages.try_for_each(|message| {
+                    postcard::from_bytes(message).map(|mut part| all.append(&mut part))
+                })
+            });
+            drop(messages);
+            self.unreadable = read.err();
+            self.agree(what.into())
+        });
+        self.local.core.failures = earlier;
+        gathered.map(|()| (self.link.rank() == 0).then_some(all))
+    }
+}
+
+impl<M: Entity<W>, W: World> Cluster<M, W> {
+    /// This rank's ids. There may be none.
+    pub fn ids(&self) -> impl Iterator<Item = EntityId> + use<M, W> {
+        let own: Range<u64> = self.local.shared.layout.all(self.local.shared.spawned);
+        own.map(EntityId::new)
+    }
+
+    /// The events that all ranks have run.
+    pub fn events(&self) -> u64 {
+        self.events
+    }
+
+    /// This rank's part: its entities, events, records, failures and statistics, and the time.
+    pub fn local(&self) -> &Simulation<M, W> {
+        &self.local
+    }
+
+    /// This rank's part, to schedule events for its own entities or to change them. It cannot run,
+    /// save or spawn by itself. A change to the world must be made on every rank.
+    pub fn local_mut(&mut self) -> &mut Simulation<M, W> {
+        &mut self.local
+    }
+}
+
+impl<M: Entity<W>, W: World> fmt::Debug for Cluster<M, W> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut cluster = f.debug_struct("Cluster");
+        cluster
+            .field("rank", &self.link.rank())
+            .field("ranks", &self.link.ranks());
+        cluster.field("local", &self.local).finish_non_exhaustive()
+    }
+}
