@@ -1,4 +1,21 @@
 //! Runs timed events in order, in parallel, with the same result on any number of threads.
+//!
+//! | to | start at |
+//! |---|---|
+//! | simulate entities that own their state | [`Simulation`] and [`Entity`] |
+//! | run each batch of same-time events through a closure | [`Executor`] |
+//! | pace either by a clock, as a game or a load generator does | [`realtime`] |
+//! | queue events by time, FIFO among equals, on one thread | [`SortedEventQueue`], [`PrioritizedQueue`] |
+//! | the same, from any thread and without locks | [`ConcurrentEventQueue`] |
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `serde` | checkpoints, and serde for queues, times and keys |
+//! | `harness` | the `cotick` command, and checks that find ordering bugs in your model |
+//! | `tracing` | a span for each worker's part of each window |
+//! | `mpi` | `Cluster`: one simulation across MPI ranks |
+//!
+//! The manual is in the `docs` folder of the source: begin with `guide.md` and `ordering.md`.
 
 #![warn(missing_docs)]
 
@@ -30,3 +47,25 @@ pub use simulation::{Context, Entity, EventKey, Random, Simulation, World};
 pub use time::{FloatTime, Nanos, Time, TimeError};
 #[cfg(feature = "mpi")]
 pub use {mpi, simulation::Cluster};
+
+/// Has the tests compile and run the code in the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($(#[$condition:meta])? $name:ident: $path:literal,)*) => {$(
+            $(#[$condition])?
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "../README.md",
+        #[cfg(feature = "serde")] checkpoints: "../docs/checkpoints.md",
+        concurrent_queue: "../docs/concurrent-queue.md",
+        guide: "../docs/guide.md",
+        queues: "../docs/queues.md",
+        real_time: "../docs/real-time.md",
+        #[cfg(feature = "harness")] testing: "../docs/testing.md",
+    }
+}
