@@ -28,7 +28,7 @@ pub(crate) fn prefetch_all<T: ?Sized>(value: &T) {
 /// need not wait for that one line after another.
 #[inline(always)]
 pub(crate) fn prefetch_to_write<T>(start: *const T, bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
     for address in (0..bytes)
         .step_by(64)
         .map(|offset| start.wrapping_byte_add(offset))
@@ -38,6 +38,6 @@ pub(crate) fn prefetch_to_write<T>(start: *const T, bytes: usize) {
             std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
         }
     }
-    #[cfg(not(target_arch = "x86_64"))]
+    #[cfg(any(not(target_arch = "x86_64"), miri))]
     let _ = (start, bytes);
 }

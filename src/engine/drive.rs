@@ -186,11 +186,10 @@ fn first_unbegun<T: Time>(open: Moment) -> Moment {
 /// event ends the window, and what lies beyond must stay in the queue.
 #[inline(never)]
 fn admit<B: Backend>(backend: &mut B, window: &mut Window) {
-    let core = backend.core();
-    let Some(queue) = core.inbox.get().cloned() else {
+    let Some(queue) = backend.core().inbox.get().cloned() else {
         return;
     };
-    let floor = first_unbegun::<B::Time>(core.open).max(window.first);
+    let floor = first_unbegun::<B::Time>(window.first);
     let mut late = 0;
     let mut taken = None;
     while let Some(time) = queue.min_time() {

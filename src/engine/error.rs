@@ -175,11 +175,12 @@ pub(crate) fn catch<R, T>(code: impl FnOnce() -> R) -> Result<R, Fault<T>> {
 
 #[cold]
 fn message(payload: Box<dyn Any + Send>) -> String {
-    match payload.downcast::<String>() {
-        Ok(message) => *message,
-        Err(other) => other
-            .downcast_ref::<&str>()
-            .unwrap_or(&"(not a string)")
-            .to_string(),
-    }
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text
+        .or(payload.downcast_ref::<&str>().copied())
+        .unwrap_or("(not a string)")
+        .to_owned();
+    // The payload is the user's too, and may panic as it is dropped.
+    std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    text
 }

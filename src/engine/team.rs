@@ -101,7 +101,10 @@ impl<R: Send + 'static> Team<R> {
 
     #[inline]
     pub(crate) fn prepare(&mut self) -> Result<(), String> {
-        if matches!(self.pool, Pool::ToBuild) && self.size > 1 {
+        if let Pool::Current = self.pool {
+            // The caller may be inside another pool than it was at set-up.
+            self.size = rayon::current_num_threads();
+        } else if matches!(self.pool, Pool::ToBuild) && self.size > 1 {
             let (threads, most) = (self.size, Crew::<R>::MAX_SEATS);
             if threads > most {
                 return Err(format!(

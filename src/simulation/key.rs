@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::EntityId;
 use crate::engine::mix;
@@ -26,15 +28,27 @@ pub struct EventKey {
 /// The slot that the event was first given, which saves hashing the key while it stays there. That
 /// depends on the workers, so it is no part of a key's value: all hints are equal, and none is saved.
 #[derive(Clone, Copy, Eq)]
-pub(super) struct Hint(pub(super) u32);
+pub(super) struct Hint {
+    pub(super) slot: u32,
+    /// Which simulation it is for. A twin of that one has equal keys, but other slots.
+    pub(super) instance: u32,
+}
 
 impl Hint {
     pub(super) const NONE: u32 = u32::MAX;
+
+    pub(super) fn new_instance() -> u32 {
+        static INSTANCES: AtomicU32 = AtomicU32::new(0);
+        INSTANCES.fetch_add(1, Relaxed)
+    }
 }
 
 impl Default for Hint {
     fn default() -> Self {
-        Self(Self::NONE)
+        Self {
+            slot: Self::NONE,
+            instance: 0,
+        }
     }
 }
 
@@ -92,6 +106,15 @@ impl EventKey {
     #[inline]
     pub fn entity(self) -> EntityId {
         EntityId::new(self.receiver & ID_MASK)
+    }
+
+    /// The key without its hint, unless that is for this instance.
+    #[inline]
+    pub(super) fn within(mut self, instance: u32) -> Self {
+        if self.hint.instance != instance {
+            self.hint = Hint::default();
+        }
+        self
     }
 
     pub(super) fn ordinal(self) -> u64 {

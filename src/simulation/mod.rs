@@ -1,9 +1,9 @@
 //! Entities that own their state, on the engine.
 
-#[cfg(feature = "harness")]
-mod inspect;
 #[cfg(feature = "mpi")]
 mod cluster;
+#[cfg(feature = "harness")]
+mod inspect;
 mod key;
 mod model;
 mod pending;
@@ -36,6 +36,9 @@ use pending::{Body, Pending};
 use placement::{Governor, Layout};
 use worker::{Counters, LetterOf, Report, Request, Shared, Worker};
 
+/// An event with its receiver.
+type Addressed<M, W> = (EntityId, <M as Entity<W>>::Event);
+
 /// Entities and their events, run in order, in parallel, with the same result on any number of threads.
 ///
 /// ```
@@ -67,7 +70,7 @@ use worker::{Counters, LetterOf, Report, Request, Shared, Worker};
 /// batch. One entity's events in a batch run FIFO: by the batch that scheduled them, then by the id
 /// of the entity that did, then in call order.
 pub struct Simulation<M: Entity<W>, W: World = ()> {
-    core: Core<(EntityId, M::Event), M::Event, W::Time>,
+    core: Core<Addressed<M, W>, M::Event, W::Time>,
     team: Team<Report>,
     /// On lines of its own, which stay in every worker's cache.
     shared: CachePadded<Shared<W>>,
@@ -117,6 +120,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             layout: Layout::default(),
             spawned: 0,
             seed: 0,
+            instance: key::Hint::new_instance(),
             shuffle: None,
         };
         Self {
@@ -142,6 +146,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     /// Runs on at most this many threads: the caller's, and a pool of its own for the rest. 0 goes
     /// back to the global pool, and a run with more than 1,024 is refused.
+    ///
+    /// The pool's threads have rayon's default stack; for more, give a [`pool`](Self::pool).
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
         self.team.use_threads(threads);
@@ -151,6 +157,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     /// Runs on as many threads as `pool` has: the caller's, and the pool's for the rest. To stay
     /// wholly inside the pool, call the run from its `install`. A busy pool only slows a run down.
+    ///
+    /// Handlers may use rayon. As with any rayon job, they must not hold a lock while they do, since
+    /// their thread may run other handlers in the meantime.
     #[must_use]
     pub fn pool(mut self, pool: Arc<ThreadPool>) -> Self {
         self.team.use_pool(pool);
@@ -287,7 +296,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// They stay there, and can be cancelled, until their window begins, and then go first in their
     /// batch. One whose time has begun runs at the next that has not, and is counted as
     /// [late](Stats::late).
-    pub fn queue(&self) -> &Arc<ConcurrentEventQueue<(EntityId, M::Event), W::Time>>
+    pub fn queue(&self) -> &Arc<ConcurrentEventQueue<Addressed<M, W>, W::Time>>
     where
         M::Event: 'static,
     {

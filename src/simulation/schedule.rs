@@ -1,5 +1,6 @@
 //! Scheduling by the owner: between runs, or in a serial event.
 
+use super::key::Hint;
 use super::pending::{Action, Item, Pending, Special};
 use crate::engine::{Fault, Moment};
 use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, Simulation, Time, When, World};
@@ -70,7 +71,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// Cancels an event and returns it, or `None` if it has gone.
     #[inline]
     pub fn cancel(&mut self, key: EventKey) -> Option<M::Event> {
-        self.withdraw(key)?.into_event()
+        self.withdraw(key.within(self.shared.instance))?
+            .into_event()
     }
 
     /// Moves an event to another time, behind those already there, and returns its new key. A
@@ -85,6 +87,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         when: impl Into<When<W::Time>>,
     ) -> Result<Option<EventKey>, Error<W::Time>> {
         self.settle();
+        let key = key.within(self.shared.instance);
         let due = self.check(key.entity(), when.into());
         let Some(action) = self.pending_for(key.entity()).table.find(key) else {
             return Ok(None);
@@ -113,13 +116,16 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[inline]
     fn issue(&mut self, due: Moment, to: EntityId, action: Action<M::Event, W::Time>) -> EventKey {
         self.make_way(to);
-        let slot = self.pending_for(to).table.next_slot();
+        let hint = Hint {
+            slot: self.pending_for(to).table.next_slot(),
+            instance: self.shared.instance,
+        };
         let special = Special::issue(
             EntityId::SERIAL,
             &mut self.counters.keys,
             to,
             due,
-            slot,
+            hint,
             action,
         );
         let key = special.key;

@@ -164,3 +164,31 @@ fn a_serial_handler_that_replaces_its_simulation_is_told() {
     sim.send_keyed(SERIAL, Say("orphan"), 1).unwrap();
     assert!(sim.run().unwrap_err().to_string().contains("replaced"));
 }
+
+#[test]
+fn a_panic_while_dropping_loses_no_other_event() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            resume_unwind(Box::new("dropped"));
+        }
+    }
+    on_any_threads(|mut sim| {
+        let bomb = Bomb;
+        let key = sim.send_keyed(C, act(move |_, _| _ = &bomb), 9).unwrap();
+        sim.send(A, act(|_, _| resume_unwind(Box::new(Bomb))), 1)
+            .unwrap();
+        sim.send(A, Say("same-batch"), 1).unwrap();
+        sim.send(B, act(move |_, cx| _ = cx.cancel(key)), 2)
+            .unwrap();
+        sim.send(C, Say("later"), 3).unwrap();
+        for (message, entity) in [("(not a string)", A), ("dropped", C)] {
+            let error = sim.run().unwrap_err();
+            assert_eq!(
+                (error.kind(), error.entity()),
+                (&ErrorKind::Panic(message.into()), Some(entity))
+            );
+        }
+        assert_eq!(run(&mut sim), "same-batch@1 later@3");
+    });
+}

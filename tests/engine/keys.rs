@@ -177,3 +177,15 @@ fn a_key_that_has_been_serialized_still_cancels() {
         }
     });
 }
+
+#[test]
+fn a_key_works_in_a_twin_simulation() {
+    let start = |sim: &mut Sim| [A, C].map(|id| sim.send_keyed(id, Say("timeout"), 5).unwrap());
+    let mut twin = Sim::default().threads(1);
+    twin.extend((0..3).map(|_| Probe::default()));
+    let keys = start(&mut twin);
+    on_any_threads(|mut sim| {
+        assert_eq!(start(&mut sim), keys);
+        assert!(sim.cancel(keys[1]).is_some());
+    });
+}

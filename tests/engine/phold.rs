@@ -3,7 +3,7 @@
 use cotick::Placement;
 
 #[path = "../../src/bin/cotick/phold/model.rs"]
-#[expect(dead_code, reason = "the command uses more of it")]
+#[allow(dead_code, reason = "the command uses more of it")]
 pub mod model;
 
 use model::Delay::{Continuous, Tick};

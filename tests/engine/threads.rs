@@ -1,5 +1,7 @@
 //! Pools that are busy, shared or used by handlers.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
@@ -90,4 +92,54 @@ fn skewed_work_is_moved() {
         threads[0] != threads[7]
     });
     assert!(shared && sim.stats().rebalances > 0, "{}", sim.stats());
+}
+
+#[test]
+fn an_even_placement_settles_among_gaps() {
+    let mut sim = Sim::default().threads(2).placement(Placement::Even);
+    sim.extend((0..1000).map(|_| Probe::default()));
+    sim.send_periodic(A, Say("tick"), 0, 1).unwrap();
+    sim.step().unwrap();
+    (10..250)
+        .chain(500..520)
+        .for_each(|id| drop(sim.despawn(EntityId::new(id))));
+    sim.run_until(40).unwrap();
+    assert_eq!(sim.stats().rebalances, 1);
+}
+
+#[test]
+fn a_run_uses_the_pool_that_it_is_called_in() {
+    let mut sim = Sim::default().placement(Placement::Even);
+    sim.extend((0..500).map(|_| Probe::default()));
+    sim.send(A, Say("a"), 0).unwrap();
+    let threads = rayon::current_num_threads() + 1;
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .unwrap();
+    pool.install(|| sim.run()).unwrap();
+    assert_eq!(sim.stats().workers.len(), threads);
+}
+
+#[test]
+fn a_racing_outside_event_runs_in_phase_zero() {
+    let mut sim = Sim::default().threads(1).lookahead(2);
+    sim.spawn(Probe::default());
+    sim.send_periodic(A, act(|_, _| {}), cotick::at(0).phase(3), 2)
+        .unwrap();
+    let (queue, time) = (sim.queue().clone(), AtomicU64::new(0));
+    let outside = act(|_, cx| assert_eq!(cx.phase(), 0));
+    std::thread::scope(|scope| {
+        let racer = scope.spawn(|| {
+            for _ in 0..20_000 {
+                queue.enqueue((A, outside.clone()), time.load(Relaxed));
+            }
+        });
+        while !racer.is_finished() {
+            let now = sim.now();
+            queue.enqueue((A, outside.clone()), now + 1);
+            time.store(now, Relaxed);
+            sim.run_until(now + 2).unwrap();
+        }
+    });
 }

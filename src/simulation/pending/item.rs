@@ -5,6 +5,7 @@ use std::num::NonZero;
 #[cfg(feature = "mpi")]
 use super::wire::Wire;
 use crate::engine::{Fault, Moment};
+use crate::simulation::key::Hint;
 use crate::{EntityId, ErrorKind, EventKey, Time};
 
 /// A receiver and a phase in one word.
@@ -161,14 +162,14 @@ impl<E, T: Time> Action<E, T> {
 }
 
 impl<E, T: Time> Special<E, T> {
-    /// Gives `action` the sender's next key, for when it has been put in `slot`. A series starts afresh.
+    /// Gives `action` the sender's next key, with the `hint` of where it will be put. A series starts afresh.
     #[inline]
     pub(crate) fn issue(
         from: EntityId,
         serials: &mut u32,
         to: EntityId,
         due: Moment,
-        slot: u32,
+        hint: Hint,
         mut action: Action<E, T>,
     ) -> Self {
         let mut periodic = false;
@@ -176,7 +177,7 @@ impl<E, T: Time> Special<E, T> {
             (series.count, periodic) = (0, true);
         }
         let mut key = EventKey::issue(from, serials, to, due.ordinal(), periodic);
-        key.hint.0 = slot;
+        key.hint = hint;
         Self { key, action }
     }
 }

@@ -105,7 +105,7 @@ impl<E, T: Time> Table<E, T> {
 
     #[inline]
     fn needs_index(&self, key: EventKey, slot: u32) -> bool {
-        key.hint.0 != slot || self.index_all
+        key.hint.slot != slot || self.index_all
     }
 
     #[inline(never)]
@@ -133,11 +133,11 @@ impl<E, T: Time> Table<E, T> {
     /// The slot of the pending event that has this key.
     #[inline(always)]
     fn locate(&mut self, key: EventKey) -> Option<u32> {
-        let hinted = self.slots.get(key.hint.0 as usize);
+        let hinted = self.slots.get(key.hint.slot as usize);
         if hinted.is_some_and(|slot| {
             slot.key == key && slot.action.as_ref().is_some_and(Action::is_event)
         }) {
-            Some(key.hint.0)
+            Some(key.hint.slot)
         } else {
             self.search(key)
         }
@@ -149,7 +149,7 @@ impl<E, T: Time> Table<E, T> {
             .index
             .find(key.fingerprint(), |&slot| self.key(slot) == key)
             .copied();
-        if found.is_some() || key.hint.0 != Hint::NONE || self.index_all {
+        if found.is_some() || key.hint.slot != Hint::NONE || self.index_all {
             return found;
         }
         for slot in 0..self.slots.len() as u32 {

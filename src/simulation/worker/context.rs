@@ -105,6 +105,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// lookahead cannot be cancelled this way, which is an error.
     #[inline]
     pub fn cancel(&mut self, key: EventKey) -> Option<M::Event> {
+        let key = key.within(self.shared.instance);
         if key.entity() == self.id {
             return self.pending.cancel(key)?.into_event();
         }
@@ -121,6 +122,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         key: EventKey,
         when: impl Into<When<W::Time>>,
     ) -> Option<EventKey> {
+        let key = key.within(self.shared.instance);
         let checked = if key.entity() == self.id {
             let due = self.check(self.id, when.into());
             let action = self.pending.table.find(key)?;

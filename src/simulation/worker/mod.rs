@@ -57,6 +57,8 @@ pub(crate) struct Shared<W: World> {
     /// The number of ids given out.
     pub(crate) spawned: u64,
     pub(crate) seed: u64,
+    /// Tells this simulation's hints from those of others in the process.
+    pub(crate) instance: u32,
     /// A seed for shuffling each entity's simultaneous events, to test whether a model depends on them.
     pub(crate) shuffle: Option<u64>,
 }

@@ -160,15 +160,15 @@ impl<M> Roster<M> {
             .filter_map(|(id, slot)| Some((id, slot.as_mut()?)))
     }
 
-    /// The id that lies `fraction` of the way through, if there are any.
+    /// The id that lies `fraction` of the way through the living, if there are any.
     pub(crate) fn quantile(&self, fraction: f64) -> Option<EntityId> {
-        let last = self.slots.len().checked_sub(1)?;
-        let slot = (fraction * self.slots.len() as f64).round() as usize;
-        Some(if slot > last {
-            EntityId::new(self.ids.id(last).index() + 1)
-        } else {
-            self.ids.id(slot)
-        })
+        let last = self.ids.id(self.slots.len().checked_sub(1)?);
+        let nth = (fraction * self.len() as f64).round() as usize;
+        let id = match self.vacant {
+            0 => (nth < self.len()).then(|| self.ids.id(nth)),
+            _ => self.iter().nth(nth).map(|(id, _)| id),
+        };
+        id.or(Some(EntityId::new(last.index() + 1)))
     }
 
     /// Closes the gaps once they are half of the slots, which costs O(1) for each despawn.

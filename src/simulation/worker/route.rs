@@ -2,6 +2,7 @@
 
 use super::{Context, Counters, Request, rank};
 use crate::engine::{Fault, Moment, Ranked};
+use crate::simulation::key::Hint;
 use crate::simulation::pending::{Action, Address, Body, Item, Special};
 use crate::time::Ordinal;
 use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, When, World, at};
@@ -51,8 +52,11 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         to: EntityId,
         action: Action<M::Event, W::Time>,
     ) -> EventKey {
-        let slot = self.pending.table.next_slot();
-        let special = Special::issue(self.id, &mut self.counters().keys, to, due, slot, action);
+        let hint = Hint {
+            slot: self.pending.table.next_slot(),
+            instance: self.shared.instance,
+        };
+        let special = Special::issue(self.id, &mut self.counters().keys, to, due, hint, action);
         let key = special.key;
         self.dispatch(due, Item::Special(special));
         key
