@@ -80,7 +80,7 @@ impl<I, T: Time> Recording<I, T> {
         for expected in [name, time_name::<T>()] {
             let found = body.bytes()?;
             if found != expected.as_bytes() {
-                return Err(ReadError::OtherModel {
+                return Err(ReadError::WrongModel {
                     expected: expected.into(),
                     found: String::from_utf8_lossy(found).into(),
                 });
@@ -103,7 +103,7 @@ impl<I, T: Time> Recording<I, T> {
         let in_order = recording.inputs.is_sorted_by_key(|&(time, _)| time)
             && recording.checks.is_sorted_by_key(|check| check.end);
         let sound = in_order && body.0.is_empty();
-        sound.then_some(recording).ok_or(ReadError::Damaged)
+        sound.then_some(recording).ok_or(ReadError::Altered)
     }
 }
 
@@ -115,21 +115,21 @@ fn unwrap(mut file: impl Read) -> Result<Vec<u8>, ReadError> {
         read.map(|_| bytes).map_err(ReadError::Io)
     };
     let word = |bytes: Vec<u8>| {
-        let bytes = bytes.try_into().map_err(|_| ReadError::Cut);
+        let bytes = bytes.try_into().map_err(|_| ReadError::Truncated);
         bytes.map(u64::from_le_bytes)
     };
     if !MAGIC.starts_with(&up_to(8)?) {
         return Err(ReadError::NotARecording);
     }
     match word(up_to(8)?)? {
-        0 => return Err(ReadError::Damaged),
+        0 => return Err(ReadError::Altered),
         VERSION => {}
         newer => return Err(ReadError::Newer(newer)),
     }
     let length = word(up_to(8)?)?;
     let body = up_to(length)?;
     let intact = word(up_to(8)?)? == checksum(&body) && up_to(1)?.is_empty();
-    intact.then_some(body).ok_or(ReadError::Damaged)
+    intact.then_some(body).ok_or(ReadError::Altered)
 }
 
 fn checksum(body: &[u8]) -> u64 {
@@ -172,18 +172,18 @@ impl<'a> Body<&'a [u8]> {
     fn number(&mut self) -> Result<u64, ReadError> {
         let mut number = 0_u128;
         for shift in (0..u64::BITS).step_by(7) {
-            let byte = self.0.split_off_first().ok_or(ReadError::Damaged)?;
+            let byte = self.0.split_off_first().ok_or(ReadError::Altered)?;
             number |= u128::from(byte & 0x7F) << shift;
             if byte & 0x80 == 0 {
-                return number.try_into().map_err(|_| ReadError::Damaged);
+                return number.try_into().map_err(|_| ReadError::Altered);
             }
         }
-        Err(ReadError::Damaged)
+        Err(ReadError::Altered)
     }
 
     fn bytes(&mut self) -> Result<&'a [u8], ReadError> {
         let length = usize::try_from(self.number()?).unwrap_or(usize::MAX);
-        self.0.split_off(..length).ok_or(ReadError::Damaged)
+        self.0.split_off(..length).ok_or(ReadError::Altered)
     }
 
     fn time<T: Time>(&mut self) -> Result<T, ReadError> {
@@ -193,7 +193,7 @@ impl<'a> Body<&'a [u8]> {
         let sound = time.ordinal() == ordinal
             && time == T::from_ordinal(ordinal)
             && (time == T::ZERO) == (ordinal == T::ZERO.ordinal());
-        sound.then_some(time).ok_or(ReadError::Damaged)
+        sound.then_some(time).ok_or(ReadError::Altered)
     }
 }
 
@@ -208,11 +208,11 @@ pub enum ReadError {
     /// It has this version of the format, which came after this version of cotick.
     Newer(u64),
     /// It ends too soon.
-    Cut,
+    Truncated,
     /// It has been changed since it was written.
-    Damaged,
+    Altered,
     /// It was made under another name, or with another type of time.
-    OtherModel {
+    WrongModel {
         /// The name or type that was asked for.
         expected: String,
         /// The one in the file.
@@ -231,9 +231,9 @@ impl fmt::Display for ReadError {
                 f,
                 "the recording has format {version}, and this cotick reads up to {VERSION}"
             ),
-            Self::Cut => f.write_str("the recording is cut short"),
-            Self::Damaged => f.write_str("the recording is damaged"),
-            Self::OtherModel { expected, found } => {
+            Self::Truncated => f.write_str("the recording is cut short"),
+            Self::Altered => f.write_str("the recording is damaged"),
+            Self::WrongModel { expected, found } => {
                 write!(f, "the recording is for {found:?}, not for {expected:?}")
             }
             Self::Input(index) => write!(f, "input {index} of the recording cannot be decoded"),

@@ -10,6 +10,10 @@ use crate::{
 
 /// What a [`Pacer`](super::Pacer) or a [`Replay`](super::Replay) runs: a [`Simulation`], an
 /// [`Executor`] [with its handler](WithHandler), or a type of yours that holds one.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be paced or replayed",
+    note = "pass a `Simulation`, or for an `Executor`, `WithHandler::new(executor, handler)`"
+)]
 pub trait Model {
     /// Its type of time.
     type Time: Time;

@@ -50,12 +50,15 @@ pub struct Replay<M: Model> {
     inputs: Peekable<vec::IntoIter<(M::Time, M::Input)>>,
     checks: Peekable<vec::IntoIter<Check<M::Time>>>,
     checksum: Option<fn(&M) -> u64>,
+    /// Whether ticks were recorded, and none with a checksum.
+    unchecked: bool,
 }
 
 impl<M: Model> Replay<M> {
     /// A replay that is at the start of `recording`.
     pub fn new(recording: Recording<M::Input, M::Time>) -> Self {
         Self {
+            unchecked: recording.end > recording.start && recording.checks.is_empty(),
             start: Some(recording.start),
             end: recording.end,
             inputs: recording.inputs.into_iter().peekable(),
@@ -64,7 +67,8 @@ impl<M: Model> Replay<M> {
         }
     }
 
-    /// Compares `checksum` with the recorded one, after each tick that has one.
+    /// Compares `checksum` with the recorded one, after each tick that has one. Without this call,
+    /// nothing is compared.
     #[must_use]
     pub fn checksum(mut self, checksum: fn(&M) -> u64) -> Self {
         self.checksum = Some(checksum);
@@ -72,6 +76,7 @@ impl<M: Model> Replay<M> {
     }
 
     /// Runs `model`, which must be in the state where the recording began, to the recording's end.
+    /// It costs what the live run's ticks did, without their sleeps.
     ///
     /// # Errors
     ///
@@ -86,6 +91,9 @@ impl<M: Model> Replay<M> {
     ///
     /// As `run`.
     pub fn run_until(&mut self, model: &mut M, time: M::Time) -> Result<(), ReplayError<M::Time>> {
+        if self.unchecked && self.checksum.is_some() {
+            return Err(ReplayError::NoChecksums);
+        }
         if let Some(recorded) = self.start.filter(|&start| start != model.now()) {
             let found = model.now();
             return Err(ReplayError::Start { recorded, found });
@@ -140,6 +148,8 @@ pub enum ReplayError<T = u64> {
         /// The model's time.
         found: T,
     },
+    /// The replay was given a checksum, but the recording has none to compare it with. Nothing has run.
+    NoChecksums,
     /// The state parted from the live run's. The model is at the end of that tick.
     Differs {
         /// The first tick with another checksum.
@@ -165,6 +175,9 @@ impl<T: Time> fmt::Display for ReplayError<T> {
             Self::Start { recorded, found } => write!(
                 f,
                 "the recording begins at time {recorded:?}, but the model is at {found:?}"
+            ),
+            Self::NoChecksums => f.write_str(
+                "the recording has no checksums to compare: it was made without `Pacer::checksum`",
             ),
             Self::Differs {
                 tick,

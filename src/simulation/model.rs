@@ -7,6 +7,11 @@ use crate::{EntityId, Error, Time};
 ///
 /// For several kinds of entity in one model, implement it on an enum, or on `Box<dyn YourTrait>`.
 /// `W` is the model's [`World`]; the default has `u64` times and no shared state.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an entity of the world `{W}`",
+    note = "an entity with a world needs `Simulation::with_world`, and that world's type in \
+            `Entity<_>`, `Context<Self, _>` and `Simulation<_, _>`; it is `()` where left out"
+)]
 pub trait Entity<W: World = ()>: Send + Sized {
     /// What entities send each other.
     type Event: Send;
@@ -22,6 +27,10 @@ pub trait Entity<W: World = ()>: Send + Sized {
     /// # Errors
     ///
     /// An error ends the run as any handler's failure does.
+    ///
+    /// # Panics
+    ///
+    /// The default always does, which the run returns as an error.
     fn handle_serial(
         event: Self::Event,
         simulation: &mut Simulation<Self, W>,
@@ -41,6 +50,8 @@ pub trait Entity<W: World = ()>: Send + Sized {
 
 /// State that all handlers can read and serial events can change. It also names the model's types.
 ///
+/// A model needs one for any time but `u64`, and to emit records, even if it has no state to share.
+///
 /// ```
 /// struct Bank {
 ///     mean_service_time: f64,
@@ -52,7 +63,8 @@ pub trait Entity<W: World = ()>: Send + Sized {
 /// }
 /// ```
 pub trait World: Sync + Sized {
-    /// The model's type of time.
+    /// The model's type of time: an integer, [`FloatTime`](crate::FloatTime) for `f64`, or
+    /// [`Nanos`](crate::Nanos) for `Duration`.
     type Time: Time;
 
     /// What handlers [emit](Context::emit).

@@ -53,21 +53,24 @@ fn version_1_is_still_read_and_written() {
 #[test]
 fn every_cut_and_every_flipped_bit_is_refused() {
     for at in 0..VERSION_1.len() {
-        assert!(matches!(read::<u64>(&VERSION_1[..at]), Err(ReadError::Cut)));
+        assert!(matches!(
+            read::<u64>(&VERSION_1[..at]),
+            Err(ReadError::Truncated)
+        ));
         for bit in 0..8 {
             let mut file = VERSION_1.to_vec();
             file[at] ^= 1 << bit;
             match (at, read::<u64>(&file).unwrap_err()) {
                 (0..8, ReadError::NotARecording)
                 | (8..16, ReadError::Newer(2..))
-                | (16..24, ReadError::Cut)
-                | (8.., ReadError::Damaged) => {}
+                | (16..24, ReadError::Truncated)
+                | (8.., ReadError::Altered) => {}
                 (_, error) => panic!("byte {at}: {error}"),
             }
         }
     }
     let longer = [VERSION_1, &[0]].concat();
-    assert!(matches!(read::<u64>(&longer), Err(ReadError::Damaged)));
+    assert!(matches!(read::<u64>(&longer), Err(ReadError::Altered)));
 }
 
 #[test]
@@ -106,12 +109,12 @@ fn a_right_checksum_does_not_make_nonsense_readable() {
     ];
     for body in bodies {
         let result = read::<u64>(&file("u64 times", body));
-        assert!(matches!(result, Err(ReadError::Damaged)), "{body:?}");
+        assert!(matches!(result, Err(ReadError::Altered)), "{body:?}");
     }
     let times: &[&[u8]] = &[&[0], &huge, &huge, &[0; 3]];
     let nan = read::<FloatTime>(&file("FloatTime times", times)).err();
     for error in [nan, read::<u8>(&file("u8 times", times)).err()] {
-        assert!(matches!(error, Some(ReadError::Damaged)));
+        assert!(matches!(error, Some(ReadError::Altered)));
     }
 }
 

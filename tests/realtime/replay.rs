@@ -103,7 +103,10 @@ proptest! {
         plain.run_until(live.now()).unwrap();
         prop_assert_eq!(checksum(&plain), checksum(&live));
 
-        let (mut again, mut replay) = (cells(threads), Replay::new(recording).checksum(checksum));
+        let (mut again, mut replay) = (cells(threads), Replay::new(recording));
+        if checked {
+            replay = replay.checksum(checksum);
+        }
         replay.run_until(&mut again, live.now() / 2).unwrap();
         prop_assert_eq!(again.now(), live.now() / 2);
         replay.run(&mut again).unwrap();
@@ -133,6 +136,19 @@ fn a_replay_meets_the_live_failure_and_goes_on() {
     assert!(matches!(replay.run(&mut cells), Err(ReplayError::Run(error)) if error.time() == 2));
     replay.run(&mut cells).unwrap();
     assert_eq!(cells.now(), 20);
+}
+
+#[test]
+fn a_check_with_nothing_to_compare_is_refused() {
+    let mut pacer = Pacer::fixed(cells(1), Rate::hz(100.0).unwrap()).record("cells", []);
+    let replay = |pacer: &Pacer<Cells>| {
+        let (mut cells, recording) = (cells(1), pacer.recording().unwrap().clone());
+        let result = Replay::new(recording).checksum(checksum).run(&mut cells);
+        (result, cells.now())
+    };
+    assert_eq!(replay(&pacer), (Ok(()), 0));
+    frame(&mut pacer, ms(20));
+    assert_eq!(replay(&pacer), (Err(ReplayError::NoChecksums), 0));
 }
 
 #[test]
