@@ -8,7 +8,7 @@ use crate::Time;
 pub enum Outcome {
     /// No event is pending.
     Empty,
-    /// Every event before the given time has run, and that time is now the current one.
+    /// Every event before the given time has run, and the clock has reached that time.
     Reached,
     /// A handler asked to stop.
     Stopped,

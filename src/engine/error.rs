@@ -13,6 +13,8 @@ use crate::{Time, TimeError};
 /// run once, and nothing later has. What the failing handler did before and after the bad call, or
 /// before its panic, stands. All other events are still pending, so the run can simply be called
 /// again; first take any refused events from `drain_failures`, if they are wanted.
+///
+/// A handler's panic still goes to the panic hook first, and with `panic = "abort"` ends the process.
 #[derive(Clone, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Error<T = u64> {

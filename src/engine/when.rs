@@ -36,6 +36,8 @@ pub fn at<T: Time>(time: T) -> When<T> {
 }
 
 /// `delay` after the current time, in phase 0. A sum that overflows is an error, and never wraps.
+///
+/// In a later phase, `after(0)` has therefore passed: write `after(0).phase(cx.phase())`.
 #[inline]
 pub fn after<T: Time>(delay: T::Delay) -> When<T> {
     When {

@@ -42,6 +42,12 @@ use deal::{Heads, OUTSIDE, Ticket, Turn};
 /// [`Simulation`](crate::Simulation) keeps state deterministic too.
 ///
 /// Batches that are too cheap to gain from threads run inline, so handlers must not wait for each other.
+///
+/// # Cost
+///
+/// An event costs an enqueue and a dequeue, as in a [`SortedEventQueue`](crate::SortedEventQueue), or
+/// as in a [`ConcurrentEventQueue`] if it comes through the `queue`. Reading the time or a count takes
+/// no longer with more events.
 pub struct Executor<E, T: Time = u64> {
     core: Core<E, E, T>,
     /// Each worker reports the nanoseconds that it was busy.
@@ -139,7 +145,8 @@ impl<E: Send, T: Time> Executor<E, T> {
         self.drive(Limit::Empty, None, handler, &mut Vec::new())
     }
 
-    /// Runs every event before `time`, which then becomes the current time.
+    /// Runs every event before `time`, which then becomes the current time. If it has passed,
+    /// nothing happens.
     ///
     /// # Errors
     ///
@@ -271,7 +278,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         }
     }
 
-    /// The time of the last batch, or the time that a run was last told to reach.
+    /// The time of the last batch, or the time that a run has reached since.
     pub fn now(&self) -> T {
         self.core.now()
     }

@@ -11,7 +11,8 @@ use crate::Time;
 /// Sends inputs to a [`Pacer`](super::Pacer), and controls it, from any thread.
 ///
 /// No call blocks or waits for another thread, the allocator aside, so async tasks can use it too.
-/// Each takes effect between ticks: a tick that has begun is always finished first.
+/// Each takes effect between ticks: a tick that has begun is always finished first. Sending takes
+/// O(log *n*) with *n* inputs waiting.
 pub struct Handle<I, T = u64>(pub(super) Arc<Link<I, T>>);
 
 impl<I: Send + 'static, T: Time> Handle<I, T> {

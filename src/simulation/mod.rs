@@ -69,6 +69,12 @@ type Addressed<M, W> = (EntityId, <M as Entity<W>>::Event);
 /// Events run by time, then phase, then round, and those that share all three run in parallel as one
 /// batch. One entity's events in a batch run FIFO: by the batch that scheduled them, then by the id
 /// of the entity that did, then in call order.
+///
+/// # Cost
+///
+/// An event costs an enqueue and a dequeue, as in a [`SortedEventQueue`](crate::SortedEventQueue), and
+/// entities without events are not visited. Reading the time, a count or the world takes no longer in
+/// a larger model.
 pub struct Simulation<M: Entity<W>, W: World = ()> {
     core: Core<Addressed<M, W>, M::Event, W::Time>,
     team: Team<Report>,
@@ -145,7 +151,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     }
 
     /// Runs on at most this many threads: the caller's, and a pool of its own for the rest. 0 goes
-    /// back to the global pool, and a run with more than 1,024 is refused.
+    /// back to the global pool, and a run with more than 1,024 is refused. Set it before the first
+    /// event is sent: afterwards, the next run may move all entities and events.
     ///
     /// The pool's threads have rayon's default stack; for more, give a [`pool`](Self::pool).
     #[must_use]
@@ -194,7 +201,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     }
 
     /// Sets how many rounds one time and phase may have, which ends an endless chain of events
-    /// without delay. The default is a million.
+    /// without delay. The default is a million, and the least is 1.
     #[must_use]
     pub fn round_limit(mut self, rounds: u32) -> Self {
         self.core.round_limit = rounds.max(1);
@@ -204,7 +211,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
 /// Entities and the world.
 impl<M: Entity<W>, W: World> Simulation<M, W> {
-    /// Adds an entity, and returns the next id.
+    /// Adds an entity and returns its id, in amortised constant time. It does nothing until it is
+    /// [sent](Self::send) an event.
     ///
     /// # Panics
     ///
@@ -224,11 +232,14 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     }
 
     /// Removes an entity and returns it. Its pending events become [undelivered](Entity::undelivered).
+    /// It takes as long as [`entity`](Self::entity), amortised.
     pub fn despawn(&mut self, id: EntityId) -> Option<M> {
         self.workers[self.shared.layout.owner(id)].roster.remove(id)
     }
 
     /// The entity with this id, if it is alive. Indexing does the same, and panics if it is not.
+    ///
+    /// It takes constant time, or up to O(log *n*) once despawns have left gaps in the ids.
     #[inline]
     pub fn entity(&self, id: EntityId) -> Option<&M> {
         self.workers[self.shared.layout.owner(id)].roster.get(id)
@@ -242,7 +253,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             .get_mut(id)
     }
 
-    /// The living entities, in id order.
+    /// The living entities, in id order, in amortised constant time each.
     pub fn entities(&self) -> impl Iterator<Item = (EntityId, &M)> {
         self.workers.iter().flat_map(|worker| worker.roster.iter())
     }
@@ -286,7 +297,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
 /// Input and output.
 impl<M: Entity<W>, W: World> Simulation<M, W> {
-    /// The time of the last batch, or the time that a run was last told to reach.
+    /// The time of the last batch, or the time that a run has reached since.
     pub fn now(&self) -> W::Time {
         self.core.now()
     }
@@ -329,7 +340,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     }
 
     /// Takes the records emitted so far, in event order. They are kept until then, so a long run
-    /// that emits many should go in stretches.
+    /// that emits many should go in stretches. Sorting *n* of them takes up to O(*n* log *n*).
     pub fn drain_records(&mut self) -> impl ExactSizeIterator<Item = W::Record> {
         self.gather_records();
         Ranked::sort(&mut self.records);
@@ -380,6 +391,9 @@ impl<M: Entity<W>, W: World> Extend<M> for Simulation<M, W> {
 impl<M: Entity<W>, W: World> std::ops::Index<EntityId> for Simulation<M, W> {
     type Output = M;
 
+    /// # Panics
+    ///
+    /// If the entity is not alive.
     #[track_caller]
     fn index(&self, id: EntityId) -> &M {
         let Some(entity) = self.entity(id) else {
@@ -390,6 +404,9 @@ impl<M: Entity<W>, W: World> std::ops::Index<EntityId> for Simulation<M, W> {
 }
 
 impl<M: Entity<W>, W: World> std::ops::IndexMut<EntityId> for Simulation<M, W> {
+    /// # Panics
+    ///
+    /// If the entity is not alive.
     #[track_caller]
     fn index_mut(&mut self, id: EntityId) -> &mut M {
         let Some(entity) = self.entity_mut(id) else {

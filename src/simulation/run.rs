@@ -20,7 +20,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         drive(self, Limit::Empty, None)
     }
 
-    /// Runs every event before `time`, which then becomes the current time.
+    /// Runs every event before `time`, which then becomes the current time. If it has passed,
+    /// nothing happens.
     ///
     /// # Errors
     ///

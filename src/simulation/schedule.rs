@@ -19,6 +19,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ///
     /// Hands the event back if the time has passed or overflows, or the entity was never spawned.
     #[inline]
+    #[doc(alias = "schedule")]
     pub fn send(
         &mut self,
         to: EntityId,

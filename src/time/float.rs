@@ -12,6 +12,10 @@ const SIGN: u64 = 1 << 63;
 ///
 /// `-0.0` equals `0.0`, infinities are ordinary times, and nothing is compared within an epsilon.
 ///
+/// A plain `f64` does not convert into one, as it may be NaN. Use [`new`](Self::new), or give a delay:
+/// [`after(0.5)`](crate::after), [`run_for(100.0)`](crate::Simulation::run_for). For arithmetic,
+/// take the value with [`get`](Self::get).
+///
 /// ```
 /// use cotick::{FloatTime, TimeError};
 ///

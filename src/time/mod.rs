@@ -12,7 +12,7 @@ pub use nanos::Nanos;
 
 /// A point in time: any integer of up to 64 bits, [`Nanos`] or [`FloatTime`].
 ///
-/// The trait is sealed.
+/// `f64` and `Duration` are not times, but the delays of the last two. The trait is sealed.
 pub trait Time: Ordinal + Copy + Ord + Hash + Debug + Send + Sync + 'static {
     /// A length of time: the integer itself, `Duration` for [`Nanos`], `f64` for [`FloatTime`].
     type Delay: Copy + Debug + Send + Sync + 'static;

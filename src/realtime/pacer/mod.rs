@@ -168,6 +168,7 @@ impl<M: Model> Pacer<M> {
 
     /// For a frame loop: lets `elapsed` pass, and runs the ticks that are then due, with a call of
     /// `after_tick` after each complete one. It never sleeps, and returns early if a budget runs out.
+    /// Once the pacer [has stopped](Handle::is_stopped), it begins no tick.
     ///
     /// Returns the fraction of a period, from 0 to 1, by which to blend the last two fixed steps' states.
     ///
@@ -234,6 +235,9 @@ impl<M: Model> Pacer<M> {
     }
 
     /// The model, to change it or take its records. A recording knows nothing of such changes.
+    ///
+    /// Do not run or replace the model: the pacer keeps to the times and the queue that it started
+    /// with. To go on from another state, such as a checkpoint, make a new pacer.
     pub fn model_mut(&mut self) -> &mut M {
         &mut self.model
     }

@@ -47,6 +47,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     }
 
     /// This entity's random stream.
+    ///
+    /// It borrows the whole context, so take the [`world`](Self::world) first if a draw needs it.
     #[inline]
     pub fn rng(&mut self) -> &mut Random {
         let (seed, id) = (self.shared.seed, self.id);
@@ -69,8 +71,10 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         self.post(to, event, when.into());
     }
 
-    /// As [`send`](Self::send), but returns a key to cancel or reschedule the event by.
+    /// As [`send`](Self::send), but returns a key to cancel or reschedule the event by. For a
+    /// timeout of this entity's own, send it to [`id`](Self::id).
     #[inline]
+    #[doc(alias = "schedule_keyed")]
     pub fn send_keyed(
         &mut self,
         to: EntityId,
@@ -84,6 +88,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// cancelled or its entity despawns. The times are multiples of the period, so they never drift.
     ///
     /// Each occurrence is scheduled as the one before it starts, as if by the receiver.
+    #[doc(alias = "schedule_periodic")]
     pub fn send_periodic(
         &mut self,
         to: EntityId,
