@@ -7,8 +7,7 @@
 //! Latency counts from when a request was due, so a stall shows in every request that it held up.
 //! `service_p99_us` counts from when the service took the request, which hides nearly all of it.
 
-#[path = "common/options.rs"]
-mod options;
+mod common;
 
 use std::process::ExitCode;
 use std::sync::mpsc::{self, Receiver};
@@ -19,9 +18,9 @@ use cotick::realtime::{Checksum, Pacer, Rate, WithHandler};
 use cotick::{Executor, Nanos, at};
 use hdrhistogram::Histogram;
 
-use options::{Fallible, Options, Summary};
+use common::{Arguments, Fallible, Summary};
 
-const USAGE: &str = "usage: load_test [--rate PER_SECOND] [--seconds S] [--users N] \
+const USAGE: &str = "load_test [--rate PER_SECOND] [--seconds S] [--users N] \
                      [--service-us US] [--stall-ms MS] [--threads P] [--json]";
 
 enum Event {
@@ -34,26 +33,26 @@ enum Event {
 }
 
 fn main() -> ExitCode {
-    options::run(USAGE, start)
+    common::summarize(USAGE, start)
 }
 
-fn start(mut options: Options) -> Fallible<Summary> {
-    let rate: f64 = options.take("rate")?.unwrap_or(5000.0);
-    let seconds = Duration::try_from_secs_f64(options.take("seconds")?.unwrap_or(2.0));
+fn start(arguments: &mut Arguments) -> Fallible<Summary> {
+    let rate: f64 = arguments.take("rate")?.unwrap_or(5000.0);
+    let seconds = Duration::try_from_secs_f64(arguments.take("seconds")?.unwrap_or(2.0));
     let length = Nanos::new(seconds.map_err(|error| format!("--seconds: {error}"))?)?;
-    let users: u32 = options.take("users")?.unwrap_or(1000);
+    let users: u32 = arguments.take("users")?.unwrap_or(1000);
     let service = Service {
-        work: Duration::from_micros(options.take("service-us")?.unwrap_or(20)),
-        stall: Duration::from_millis(options.take("stall-ms")?.unwrap_or(0)),
+        work: Duration::from_micros(arguments.take("service-us")?.unwrap_or(20)),
+        stall: Duration::from_millis(arguments.take("stall-ms")?.unwrap_or(0)),
         stall_at: length.as_duration() / 2,
     };
-    let threads = options.take("threads")?.unwrap_or(0);
-    options.finish()?;
+    let threads = arguments.threads()?;
     if !(rate > 0.0 && rate <= 1e9) {
         return Err(format!("--rate must be above 0 and at most 1e9, but is {rate}").into());
     } else if !(1..=10_000_000).contains(&users) {
         return Err(format!("--users must be 1 to 10000000, but is {users}").into());
     }
+    arguments.finish()?;
 
     // Each user is a Poisson process. The next request never waits for the last one's answer.
     let next = move |user: u32, n: u64, now: Nanos| {
@@ -135,7 +134,7 @@ mod tests {
     use super::*;
 
     fn run(line: &str) -> Fallible<serde_json::Value> {
-        let summary = start(Options::parse(line.split(' '))?)?;
+        let summary = start(&mut Arguments::parse(USAGE, line.split(' '))?)?;
         Ok(serde_json::from_str(&summary.render(true))?)
     }
 

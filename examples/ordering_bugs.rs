@@ -4,6 +4,10 @@
 //! cargo run --example ordering_bugs --features harness
 //! ```
 
+mod common;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
@@ -90,15 +94,18 @@ fn check_ties(interest_phase: u8) -> Result<(), CheckError> {
     harness::check_ties(|| bank(false, interest_phase), 40, |branch| branch.balance)
 }
 
-fn main() {
+fn main() -> ExitCode {
     let show = |model: &str, result: Result<(), CheckError>| match result {
-        Ok(()) => println!("{model}: passes"),
-        Err(error) => println!("{model}: {error}"),
+        Ok(()) => writeln!(io::stdout(), "{model}: passes"),
+        Err(error) => writeln!(io::stdout(), "{model}: {error}"),
     };
-    show("receipts from a shared counter", check_threads(true));
-    show("receipts numbered by each branch", check_threads(false));
-    show("interest in the deposits' phase", check_ties(0));
-    show("interest in a later phase", check_ties(1));
+    common::run("ordering_bugs", |arguments| {
+        arguments.finish()?;
+        show("receipts from a shared counter", check_threads(true))?;
+        show("receipts numbered by each branch", check_threads(false))?;
+        show("interest in the deposits' phase", check_ties(0))?;
+        Ok(show("interest in a later phase", check_ties(1))?)
+    })
 }
 
 #[test]

@@ -6,9 +6,9 @@
 //! ```
 
 mod clients;
+#[path = "../common/mod.rs"]
+mod common;
 mod game;
-#[path = "../common/options.rs"]
-mod options;
 #[cfg(test)]
 mod tests;
 
@@ -21,11 +21,11 @@ use std::time::Instant;
 use cotick::realtime::{Pacer, Rate, Recording, Replay};
 use hdrhistogram::Histogram;
 
+use common::{Arguments, Fallible, Summary};
 use game::Game;
-use options::{Fallible, Options, Summary};
 
 const USAGE: &str = "\
-usage: game_server [--players N] [--ticks K] [--hz H] [--threads P] [--record FILE] [--json]
+game_server [--players N] [--ticks K] [--hz H] [--threads P] [--record FILE] [--json]
        game_server --replay FILE [--threads P] [--json]";
 
 /// A change to the rules needs a new name, so that old recordings are refused.
@@ -33,21 +33,21 @@ const RULES: &str = "game_server 1";
 const MAX_PLAYERS: u32 = 10_000_000;
 
 fn main() -> ExitCode {
-    options::run(USAGE, start)
+    common::summarize(USAGE, start)
 }
 
-fn start(mut options: Options) -> Fallible<Summary> {
-    let threads = options.take("threads")?.unwrap_or(0);
-    if let Some(path) = options.take_raw("replay").map(PathBuf::from) {
-        options.finish()?;
+fn start(arguments: &mut Arguments) -> Fallible<Summary> {
+    let threads = arguments.threads()?;
+    if let Some(path) = arguments.take_raw("replay").map(PathBuf::from) {
+        arguments.finish()?;
         return replay(&path, threads).map_err(|error| about(&path, error));
     }
-    let players = options.take("players")?.unwrap_or(1000);
-    let ticks = options.take("ticks")?.unwrap_or(180);
-    let rate = Rate::hz(options.take("hz")?.unwrap_or(60.0))?;
-    let record = options.take_raw("record").map(PathBuf::from);
-    options.finish()?;
-    serve(new_game(players, threads)?, rate, ticks, record)
+    let players = allowed(arguments.take("players")?.unwrap_or(1000))?;
+    let ticks = arguments.take("ticks")?.unwrap_or(180);
+    let rate = Rate::hz(arguments.take("hz")?.unwrap_or(60.0))?;
+    let record = arguments.take_raw("record").map(PathBuf::from);
+    arguments.finish()?;
+    serve(game::new(players, threads)?, rate, ticks, record)
 }
 
 fn serve(game: Game, rate: Rate, ticks: u64, record: Option<PathBuf>) -> Fallible<Summary> {
@@ -94,18 +94,18 @@ fn replay(path: &Path, threads: usize) -> Fallible<Summary> {
     let setup = recording.setup().try_into();
     let players = u32::from_le_bytes(setup.map_err(|_| "the set-up is not a number of players")?);
     let inputs = recording.inputs().len() as u64;
-    let mut game = new_game(players, threads)?;
+    let mut game = game::new(allowed(players)?, threads)?;
     let started = Instant::now();
     let mut replay = Replay::new(recording).checksum(game::checksum);
     replay.run(&mut game)?;
     Ok(summary(&game, inputs, started.elapsed().as_secs_f64()))
 }
 
-fn new_game(players: u32, threads: usize) -> Fallible<Game> {
+fn allowed(players: u32) -> Fallible<u32> {
     if !(1..=MAX_PLAYERS).contains(&players) {
         return Err(format!("there must be 1 to {MAX_PLAYERS} players, not {players}").into());
     }
-    Ok(game::new(players, threads)?)
+    Ok(players)
 }
 
 fn summary(game: &Game, inputs: u64, seconds: f64) -> Summary {

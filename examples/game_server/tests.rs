@@ -12,7 +12,8 @@ fn run(line: &str, path: &Path) -> Result<Value, String> {
             Path::new(word)
         }
     };
-    let summary = Options::parse(line.split(' ').map(argument)).and_then(start);
+    let arguments = Arguments::parse(USAGE, line.split(' ').map(argument));
+    let summary = arguments.and_then(|mut arguments| start(&mut arguments));
     let json = summary.map_err(|error| error.to_string())?.render(true);
     Ok(serde_json::from_str(&json).unwrap())
 }

@@ -28,10 +28,13 @@ use simulator::Simulator;
 use text::Problem;
 
 fn main() -> ExitCode {
-    common::run(
-        ["CIRCUIT.blif", "VECTORS"],
-        |[circuit, vectors], threads| simulate(circuit.as_ref(), vectors.as_ref(), threads),
-    )
+    common::run("logic CIRCUIT.blif VECTORS [--threads P]", |arguments| {
+        let circuit = arguments.operand("CIRCUIT.blif")?;
+        let vectors = arguments.operand("VECTORS")?;
+        let threads = arguments.threads()?;
+        arguments.finish()?;
+        simulate(circuit.as_ref(), vectors.as_ref(), threads)
+    })
 }
 
 fn simulate(circuit_file: &Path, vector_file: &Path, threads: usize) -> Fallible {

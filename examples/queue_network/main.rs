@@ -53,7 +53,9 @@ const SEED: u64 = 1;
 const STRETCH: f64 = 200.0;
 
 fn main() -> ExitCode {
-    common::run([], |[], threads| {
+    common::run("queue_network [--threads P]", |arguments| {
+        let threads = arguments.threads()?;
+        arguments.finish()?;
         let mut queues = NETWORK.open(SEED)?.threads(threads);
         let estimates = estimate::measure(&mut queues, STRETCH)?;
         common::note(queues.stats());

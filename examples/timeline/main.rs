@@ -28,7 +28,10 @@ use common::Fallible;
 use recorder::Recorder;
 
 fn main() -> ExitCode {
-    common::run(["TRACE.json"], |[path], threads| {
+    common::run("timeline TRACE.json [--threads P]", |arguments| {
+        let path = arguments.operand("TRACE.json")?;
+        let threads = arguments.threads()?;
+        arguments.finish()?;
         let name = Path::new(&path).display();
         let file = File::create(&path).map_err(|error| format!("{name}: {error}"))?;
         let mut simulation = model(512)?.threads(threads);
