@@ -5,9 +5,10 @@ mod peers;
 mod workloads;
 
 use cotick_benches::Case;
+use cotick_benches::serial::{Buckets, Heap, Quaternary};
 use parking_lot::Mutex;
 
-use peers::{BareSkipMap, Binary, Cotick, Quaternary, Tree};
+use peers::{BareSkipMap, Cotick};
 use workloads::{Feed, Times, fill_then_drain, hold, stream, tail};
 
 /// Adds each queue to a case, running `$workload::<Queue>($arguments)`.
@@ -16,9 +17,9 @@ macro_rules! everyone {
         $case
             .with("cotick", move || $workload::<Cotick> $arguments)
             .with("SkipMap", move || $workload::<BareSkipMap> $arguments)
-            .with("Mutex<BinaryHeap>", move || $workload::<Mutex<Binary>> $arguments)
-            .with("Mutex<4-ary heap>", move || $workload::<Mutex<Quaternary>> $arguments)
-            .with("Mutex<BTreeMap>", move || $workload::<Mutex<Tree>> $arguments)
+            .with("Mutex<BinaryHeap>", move || $workload::<Mutex<Heap<_>>> $arguments)
+            .with("Mutex<4-ary heap>", move || $workload::<Mutex<Quaternary<_>>> $arguments)
+            .with("Mutex<BTreeMap>", move || $workload::<Mutex<Buckets<_>>> $arguments)
     };
 }
 
@@ -28,14 +29,14 @@ macro_rules! buffered {
         $case
             .with("cotick producers", move || $workload::<Cotick>(Feed::Buffered, $($argument),*))
             .with("Mutex<4-ary heap>", move || {
-                $workload::<Mutex<Quaternary>>(Feed::Single, $($argument),*)
+                $workload::<Mutex<Quaternary<_>>>(Feed::Single, $($argument),*)
             })
-            .with("Mutex<BTreeMap>", move || $workload::<Mutex<Tree>>(Feed::Single, $($argument),*))
+            .with("Mutex<BTreeMap>", move || $workload::<Mutex<Buckets<_>>>(Feed::Single, $($argument),*))
             .with("Mutex<4-ary heap>, buffered", move || {
-                $workload::<Mutex<Quaternary>>(Feed::Buffered, $($argument),*)
+                $workload::<Mutex<Quaternary<_>>>(Feed::Buffered, $($argument),*)
             })
             .with("Mutex<BTreeMap>, buffered", move || {
-                $workload::<Mutex<Tree>>(Feed::Buffered, $($argument),*)
+                $workload::<Mutex<Buckets<_>>>(Feed::Buffered, $($argument),*)
             })
     };
 }

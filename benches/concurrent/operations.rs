@@ -1,5 +1,5 @@
 //! Each operation alone, at two sizes. The ratio is that of the cost per event, so a quadratic
-//! pattern would show as 10.
+//! pattern would show as 10. The `queues` target sets these operations beside a peer.
 
 use std::hint::black_box;
 use std::thread;

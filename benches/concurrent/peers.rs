@@ -1,12 +1,10 @@
 //! Every shared queue behind one trait. All are FIFO among equal times.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cotick::ConcurrentEventQueue;
+use cotick_benches::serial::Queue;
 use crossbeam_skiplist::SkipMap;
-use dary_heap::QuaternaryHeap;
 use parking_lot::Mutex;
 
 /// How many events a contender that buffers holds back at most.
@@ -87,18 +85,9 @@ impl Shared for BareSkipMap {
     }
 }
 
-/// A queue for one thread, to put behind a lock.
-pub trait Serial: Default + Send {
-    fn push(&mut self, event: u64, time: u64);
-
-    fn pop(&mut self) -> Option<(u64, u64)>;
-
-    fn pop_all(&mut self, batch: &mut Vec<u64>) -> Option<u64>;
-}
-
-impl<Q: Serial> Shared for Mutex<Q> {
+impl<Q: Queue<u64> + Send> Shared for Mutex<Q> {
     fn enqueue(&self, event: u64, time: u64) {
-        self.lock().push(event, time);
+        self.lock().push(time, event);
     }
 
     fn dequeue(&self) -> Option<(u64, u64)> {
@@ -106,7 +95,6 @@ impl<Q: Serial> Shared for Mutex<Q> {
     }
 
     fn dequeue_all(&self, batch: &mut Vec<u64>) -> Option<u64> {
-        batch.clear();
         self.lock().pop_all(batch)
     }
 
@@ -118,64 +106,7 @@ impl<Q: Serial> Shared for Mutex<Q> {
                 return;
             }
             let mut queue = self.lock();
-            (buffer.drain(..)).for_each(|(time, event)| queue.push(event, time));
+            (buffer.drain(..)).for_each(|(time, event)| queue.push(time, event));
         }
-    }
-}
-
-macro_rules! heap {
-    ($name:ident, $heap:ident) => {
-        #[derive(Default)]
-        pub struct $name {
-            heap: $heap<Reverse<(u64, u64, u64)>>,
-            sequence: u64,
-        }
-
-        impl Serial for $name {
-            fn push(&mut self, event: u64, time: u64) {
-                self.sequence += 1;
-                self.heap.push(Reverse((time, self.sequence, event)));
-            }
-
-            fn pop(&mut self) -> Option<(u64, u64)> {
-                self.heap
-                    .pop()
-                    .map(|Reverse((time, _, event))| (time, event))
-            }
-
-            fn pop_all(&mut self, batch: &mut Vec<u64>) -> Option<u64> {
-                let time = self.heap.peek()?.0.0;
-                while self.heap.peek().is_some_and(|first| first.0.0 == time) {
-                    batch.extend(self.pop().map(|(_, event)| event));
-                }
-                Some(time)
-            }
-        }
-    };
-}
-
-heap!(Binary, BinaryHeap);
-heap!(Quaternary, QuaternaryHeap);
-
-pub type Tree = BTreeMap<u64, VecDeque<u64>>;
-
-impl Serial for Tree {
-    fn push(&mut self, event: u64, time: u64) {
-        self.entry(time).or_default().push_back(event);
-    }
-
-    fn pop(&mut self) -> Option<(u64, u64)> {
-        let mut first = self.first_entry()?;
-        let popped = (*first.key(), first.get_mut().pop_front()?);
-        if first.get().is_empty() {
-            first.remove();
-        }
-        Some(popped)
-    }
-
-    fn pop_all(&mut self, batch: &mut Vec<u64>) -> Option<u64> {
-        let (time, events) = self.pop_first()?;
-        *batch = events.into();
-        Some(time)
     }
 }

@@ -87,7 +87,7 @@ fn together<R: Send>(threads: u64, work: impl Fn(u64) -> R + Sync) -> (Vec<R>, D
 }
 
 fn per_event(elapsed: Duration, sum: u64) -> Sample {
-    assert_eq!(sum, (0..EVENTS).sum(), "events were lost or doubled");
+    assert_eq!(sum, (0..EVENTS).sum::<u64>(), "events were lost or doubled");
     Sample {
         elapsed,
         operations: EVENTS,
@@ -185,7 +185,7 @@ pub fn hold<Q: Shared>(times: Times, threads: u64) -> Sample {
         }
     });
     let left = std::iter::from_fn(|| queue.dequeue()).map(|(_, event)| event);
-    assert_eq!(left.sum::<u64>(), (0..PENDING).sum());
+    assert_eq!(left.sum::<u64>(), (0..PENDING).sum::<u64>());
     Sample {
         elapsed,
         operations: EVENTS,

@@ -3,10 +3,9 @@
 use std::hint::black_box;
 
 use cotick::{Executor, ExecutorContext, Outcome, after};
+use cotick_benches::random::draw;
+use cotick_benches::serial::{Buckets, Heap, Queue};
 use cotick_benches::{Case, Sample};
-
-use crate::draw;
-use crate::serial::{Buckets, Heap, Queue};
 
 #[derive(Clone, Copy)]
 struct Load {

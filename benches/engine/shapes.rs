@@ -4,10 +4,9 @@ use std::hint::{black_box, select_unpredictable};
 use std::marker::PhantomData;
 
 use cotick::{Context, Entity, EntityId, FloatTime, Simulation, Time, World};
+use cotick_benches::random::{draw, seed};
+use cotick_benches::serial::{Buckets, Heap, Queue};
 use cotick_benches::{Case, Sample};
-
-use crate::serial::{Buckets, Heap, Queue};
-use crate::{draw, seed};
 
 #[derive(Clone, Copy)]
 enum Delay {

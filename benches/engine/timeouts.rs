@@ -1,10 +1,9 @@
 //! Clients whose requests are answered nine times in ten, which cancels their timeouts.
 
 use cotick::{Context, Entity, EntityId, EventKey, Simulation, after};
+use cotick_benches::random::{draw, seed};
+use cotick_benches::serial::{Heap, Queue};
 use cotick_benches::{Case, Sample};
-
-use crate::serial::{Heap, Queue};
-use crate::{draw, seed};
 
 const TIMEOUT: u64 = 100;
 /// The mean time from one request to the next.

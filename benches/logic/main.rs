@@ -18,9 +18,9 @@ mod simulator;
 #[path = "../../examples/logic/text.rs"]
 mod text;
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
+use cotick_benches::random::Random;
 use cotick_benches::{Case, Sample};
 
 use circuit::{Circuit, Word};
@@ -40,10 +40,10 @@ struct Workload {
 impl Workload {
     /// Times random vectors, after a first word that powers the circuit up, and checks them all.
     fn sample(self, mut apply: impl FnMut(&[Word]) -> Vec<Word>) -> Sample {
-        let random = BuildHasherDefault::<DefaultHasher>::new();
+        let mut random = Random(1);
         let pins = 0..self.circuit.inputs.len();
         let inputs: Vec<Vec<_>> = (0..self.words)
-            .map(|n| pins.clone().map(|pin| random.hash_one((n, pin))).collect())
+            .map(|_| pins.clone().map(|_| random.draw()).collect())
             .collect();
         apply(&vec![0; pins.len()]);
         let mut outputs = Vec::new();

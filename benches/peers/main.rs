@@ -3,17 +3,15 @@
 //! The engines order equal times differently, which changes the digest but not the number of
 //! events. So every run must count as many as cotick does.
 
+#![allow(unexpected_cfgs, reason = "the command's features mean nothing here")]
+
 #[path = "../../src/bin/cotick/phold/model.rs"]
-#[allow(unexpected_cfgs, reason = "the command's features mean nothing here")]
 #[allow(dead_code)]
 mod model;
 mod on_nexosim;
 mod on_simcore;
 
-use std::cell::OnceCell;
-use std::rc::Rc;
-
-use cotick_benches::{Case, Sample};
+use cotick_benches::{Case, Referee, Sample};
 
 use model::{Delay, Phold};
 use on_nexosim::Route;
@@ -29,13 +27,12 @@ fn on_cotick(phold: Phold, until: u64, threads: usize) -> Sample {
 /// All run about `events` events from the start. The set-up is not timed.
 fn case(name: &str, phold: Phold, events: f64) -> Case {
     let until = phold.time_for(events);
-    let count = Rc::new(OnceCell::new());
+    let referee = Referee::default();
     let add = |case: Case, name: String, run: Box<dyn Fn() -> Sample>| {
-        let count = Rc::clone(&count);
-        case.with(name.clone(), move || {
+        let referee = referee.clone();
+        case.with(name, move || {
             let sample = run();
-            let expected = *count.get_or_init(|| sample.operations);
-            assert_eq!(sample.operations, expected, "events run by {name}");
+            referee.check(0, sample.operations);
             sample
         })
     };

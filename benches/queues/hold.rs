@@ -1,9 +1,11 @@
 //! Hold: dequeue the first event, and enqueue it again a random delay later.
 
-use cotick_benches::{Case, Sample};
+use cotick_benches::random::Random;
+use cotick_benches::serial::{Buckets, Heap, Quaternary};
+use cotick_benches::{Case, Referee, Sample};
 
-use crate::peers::{Binary, Buckets, Cotick, Quaternary, Queue, Radix};
-use crate::{Random, Referee, digest};
+use crate::digest;
+use crate::peers::{Cotick, Queue, Radix};
 
 /// Makes the next time from the present one and a random number.
 trait Step: Fn(u64, u64) -> u64 + Copy + 'static {}
@@ -50,7 +52,7 @@ impl<Q: Queue> Hold<Q> {
             random: Random(1),
         };
         for event in 0..pending {
-            hold.queue.enqueue(event, step(0, hold.random.next()));
+            hold.queue.enqueue(event, step(0, hold.random.draw()));
         }
         hold.run(pending, step);
         hold
@@ -60,10 +62,10 @@ impl<Q: Queue> Hold<Q> {
     #[inline(never)]
     fn run(&mut self, count: u64, step: impl Step) -> (u64, u64) {
         let (mut times, mut events) = (0, 0);
-        let mut random = Random(self.random.next());
+        let mut random = Random(self.random.draw());
         for _ in 0..count {
             let (time, event) = self.queue.dequeue().expect("the queue stays full");
-            self.queue.enqueue(event, step(time, random.next()));
+            self.queue.enqueue(event, step(time, random.draw()));
             (times, events) = (digest(times, time), digest(events, event));
         }
         (times, events)
@@ -75,7 +77,7 @@ fn contend<Q: Queue>(case: Case, pending: u64, step: impl Step, referees: &[Refe
     case.with(Q::NAME, move || {
         let hold = hold.get_or_insert_with(|| Hold::<Q>::new(pending, step));
         // Long enough to turn the whole queue over, so that no amortised cost is left out.
-        let count = (pending * 5 / 4).max(1_000_000);
+        let count = (pending * 5 / 4).max(300_000);
         let sample = Sample::of(|| {
             let (times, events) = hold.run(count, step);
             referees[0].check(round, times);
@@ -99,9 +101,9 @@ fn sizes(name: &str, step: impl Step) -> [Case; 4] {
     .map(|(pending, size)| {
         let contenders = [
             contend::<Cotick>,
-            contend::<Binary>,
-            contend::<Quaternary>,
-            contend::<Buckets>,
+            contend::<Heap<u64>>,
+            contend::<Quaternary<u64>>,
+            contend::<Buckets<u64>>,
             contend::<Radix>,
             #[cfg(all(feature = "peers", target_feature = "avx2"))]
             contend::<crate::peers::simd::Quick>,

@@ -7,11 +7,12 @@
 use std::hint::black_box;
 use std::iter;
 
-use cotick::PrioritizedQueue;
-use cotick_benches::{Case, Sample};
+use cotick_benches::random::Random;
+use cotick_benches::serial::Heap;
+use cotick_benches::{Case, Referee, Sample};
 
-use crate::peers::{Binary, Cotick, Queue, Searchable, Tree};
-use crate::{Random, Referee, digest};
+use crate::digest;
+use crate::peers::{Concurrent, Cotick, Queue, Searchable, Tree};
 
 /// A full queue, its keys in random order, and as many random times.
 struct Filled<Q: Queue> {
@@ -32,12 +33,12 @@ impl<Q: Queue> Filled<Q> {
 }
 
 /// The number of results and their digest.
-type Outcome = (u64, u64);
+pub type Outcome = (u64, u64);
 
 /// An operation's name, and how to run it.
 type Operation<Q> = (&'static str, fn(&mut Filled<Q>) -> Outcome);
 
-fn outcome(results: impl IntoIterator<Item = u64>) -> Outcome {
+pub fn outcome(results: impl IntoIterator<Item = u64>) -> Outcome {
     results.into_iter().fold((0, 0), |(count, so_far), result| {
         (count + 1, digest(so_far, result))
     })
@@ -62,7 +63,7 @@ fn some_events(len: usize) -> impl Iterator<Item = u64> {
     (0..len as u64).step_by(len / 16)
 }
 
-fn searches<Q: Searchable>() -> [Operation<Q>; 12] {
+fn searches<Q: Searchable>() -> [Operation<Q>; 11] {
     [
         ("dequeue_all", |Filled { queue, .. }| {
             outcome(iter::from_fn(|| queue.dequeue_all()).flat_map(|all| all.1))
@@ -109,17 +110,18 @@ fn searches<Q: Searchable>() -> [Operation<Q>; 12] {
         ("iter", |Filled { queue, .. }| {
             outcome(queue.iter().map(|pair| pair.1))
         }),
-        ("clone", |Filled { queue, times, .. }| {
-            (
-                times.len() as u64,
-                black_box(queue.clone()).min_time().unwrap_or(0),
-            )
-        }),
         ("clear", |Filled { queue, times, .. }| {
             queue.clear();
             (times.len() as u64, queue.min_time().unwrap_or(0))
         }),
     ]
+}
+
+fn cloning<Q: Searchable + Clone>() -> Operation<Q> {
+    ("clone", |Filled { queue, times, .. }| {
+        let first = black_box(queue.clone()).min_time();
+        (times.len() as u64, first.unwrap_or(0))
+    })
 }
 
 fn contend<Q: Queue>(
@@ -147,55 +149,26 @@ fn contend<Q: Queue>(
     })
 }
 
-/// Adds `len` items with random priorities, and removes them in sixteen steps.
-fn prioritized(len: u64, size: &str) -> Case {
-    let items = move || (0..len).map(|item| Random(item).next() >> 12);
-    let steps = || (1..=16).map(|step| step << 48);
-    let referee = Referee::default();
-    let repeat = |once: Box<dyn Fn() -> Outcome>| {
-        let referee = referee.clone();
-        move || {
-            let run = |_| {
-                let (count, digest) = once();
-                referee.check(0, digest);
-                count
-            };
-            Sample::of(|| (0..(16_000 / len).max(1)).map(run).sum())
-        }
-    };
-    let ours = move || {
-        let mut queue = PrioritizedQueue::new(|&item: &u64| item as f64);
-        items().for_each(|item| queue.add(item).expect("an integer is not NaN"));
-        outcome(steps().flat_map(|last: u64| queue.remove_through(last as f64)))
-    };
-    let heap = move || {
-        let mut queue = Binary::default();
-        items().for_each(|item| queue.enqueue(item, (item as f64).to_bits()));
-        outcome(iter::from_fn(|| queue.dequeue()).map(|pair| pair.1))
-    };
-    Case::new(format!("operations/add+remove_through/{size}"))
-        .with("PrioritizedQueue", repeat(Box::new(ours)))
-        .with(Binary::NAME, repeat(Box::new(heap)))
-}
-
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for (len, size) in [(16, "16"), (100_000, "100k")] {
         let ours = basic::<Cotick>().into_iter().chain(searches());
         let trees = basic::<Tree>().into_iter().chain(searches());
-        let mut heaps = basic::<Binary>().into_iter();
-        for (ours, tree) in ours.zip(trees) {
-            let (case, referee) = (
-                Case::new(format!("operations/{}/{size}", ours.0)),
-                Referee::default(),
-            );
-            let case = contend(contend(case, len, ours, &referee), len, tree, &referee);
-            cases.push(match heaps.next() {
-                Some(heap) => contend(case, len, heap, &referee),
-                None => case,
-            });
+        // These two lack the later operations.
+        let mut heaps = basic::<Heap<u64>>().into_iter();
+        let mut shared = basic::<Concurrent>().into_iter().chain(searches());
+        for (ours, tree) in ours.zip(trees).chain([(cloning(), cloning())]) {
+            let referee = Referee::default();
+            let mut case = Case::new(format!("operations/{}/{size}", ours.0));
+            case = contend(contend(case, len, ours, &referee), len, tree, &referee);
+            if let Some(heap) = heaps.next() {
+                case = contend(case, len, heap, &referee);
+            }
+            if let Some(shared) = shared.next() {
+                case = contend(case, len, shared, &referee);
+            }
+            cases.push(case);
         }
-        cases.push(prioritized(len, size));
     }
     cases
 }

@@ -1,9 +1,10 @@
 //! Every contender behind one trait.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::BTreeMap;
 
-use cotick::{QueueKey, SortedEventQueue};
+use cotick::{ConcurrentEventQueue, ConcurrentKey, QueueKey, SortedEventQueue};
+use cotick_benches::serial;
 
 /// What every contender can do. Times and events are `u64`s.
 pub trait Queue: Default + 'static {
@@ -16,16 +17,16 @@ pub trait Queue: Default + 'static {
 }
 
 /// What only the searchable contenders can do.
-pub trait Searchable: Queue + Clone {
+pub trait Searchable: Queue {
     fn dequeue_all_at(&mut self, time: u64) -> Vec<u64>;
     fn dequeue_all(&mut self) -> Option<(u64, Vec<u64>)>;
     fn dequeue_through(&mut self, time: u64) -> Vec<(u64, u64)>;
     fn min_time(&self) -> Option<u64>;
     fn next_time_after(&mut self, time: u64) -> Option<u64>;
-    fn time_of(&self, event: u64) -> Option<u64>;
+    fn time_of(&mut self, event: u64) -> Option<u64>;
     fn remove(&mut self, event: u64) -> Option<u64>;
     fn cancel(&mut self, key: Self::Key) -> Option<u64>;
-    fn iter(&self) -> impl Iterator<Item = (u64, u64)>;
+    fn iter(&mut self) -> impl Iterator<Item = (u64, u64)>;
     fn clear(&mut self);
 
     fn reschedule(&mut self, key: Self::Key, time: u64) -> Option<Self::Key> {
@@ -34,163 +35,95 @@ pub trait Searchable: Queue + Clone {
     }
 }
 
-#[derive(Clone, Default)]
-pub struct Cotick(SortedEventQueue<u64>);
-
-impl Queue for Cotick {
-    const NAME: &str = "SortedEventQueue";
-    type Key = QueueKey;
+impl<Q: serial::Queue<u64> + 'static> Queue for Q {
+    const NAME: &str = <Q as serial::Queue<u64>>::NAME;
+    type Key = ();
 
     #[inline(always)]
-    fn enqueue(&mut self, event: u64, time: u64) -> QueueKey {
-        self.0.enqueue(event, time)
+    fn enqueue(&mut self, event: u64, time: u64) {
+        self.push(time, event);
     }
 
     #[inline(always)]
     fn dequeue(&mut self) -> Option<(u64, u64)> {
-        self.0.dequeue()
+        self.pop()
     }
 }
 
-impl Searchable for Cotick {
-    fn dequeue_all_at(&mut self, time: u64) -> Vec<u64> {
-        self.0.dequeue_all_at(time)
-    }
+#[derive(Clone, Default)]
+pub struct Cotick(SortedEventQueue<u64>);
 
-    fn dequeue_all(&mut self) -> Option<(u64, Vec<u64>)> {
-        self.0.dequeue_all()
-    }
+#[derive(Default)]
+pub struct Concurrent(ConcurrentEventQueue<u64>);
 
-    fn dequeue_through(&mut self, time: u64) -> Vec<(u64, u64)> {
-        self.0.dequeue_through(time)
-    }
-
-    fn min_time(&self) -> Option<u64> {
-        self.0.min_time()
-    }
-
-    fn next_time_after(&mut self, time: u64) -> Option<u64> {
-        self.0.next_time_after(time)
-    }
-
-    fn time_of(&self, event: u64) -> Option<u64> {
-        self.0.time_of(&event)
-    }
-
-    fn remove(&mut self, event: u64) -> Option<u64> {
-        self.0.remove(&event)
-    }
-
-    fn cancel(&mut self, key: QueueKey) -> Option<u64> {
-        self.0.cancel(key)
-    }
-
-    fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.0.iter().map(|(time, &event)| (time, event))
-    }
-
-    fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    fn reschedule(&mut self, key: QueueKey, time: u64) -> Option<QueueKey> {
-        self.0.reschedule(key, time)
-    }
-}
-
-/// A heap's entry. Time and sequence are compared as one number, which needs no branch.
-#[derive(PartialEq, Eq)]
-pub struct Stamped {
-    time: u64,
-    sequence: u64,
-    event: u64,
-}
-
-impl Ord for Stamped {
-    #[inline]
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        other.rank().cmp(&self.rank())
-    }
-}
-
-impl PartialOrd for Stamped {
-    #[inline]
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-
-    #[inline]
-    fn le(&self, other: &Self) -> bool {
-        other.rank() <= self.rank()
-    }
-}
-
-impl Stamped {
-    #[inline]
-    fn rank(&self) -> u128 {
-        u128::from(self.time) << 64 | u128::from(self.sequence)
-    }
-}
-
-macro_rules! heap {
-    ($name:ident, $heap:ty, $label:literal) => {
-        #[derive(Default)]
-        pub struct $name($heap, u64);
-
-        impl Queue for $name {
-            const NAME: &str = $label;
-            type Key = ();
+/// Both have the same methods.
+macro_rules! ours {
+    ($queue:ty, $key:ty, $name:literal) => {
+        impl Queue for $queue {
+            const NAME: &str = $name;
+            type Key = $key;
 
             #[inline(always)]
-            fn enqueue(&mut self, event: u64, time: u64) {
-                self.1 += 1;
-                self.0.push(Stamped {
-                    time,
-                    sequence: self.1,
-                    event,
-                });
+            fn enqueue(&mut self, event: u64, time: u64) -> $key {
+                self.0.enqueue(event, time)
             }
 
             #[inline(always)]
             fn dequeue(&mut self) -> Option<(u64, u64)> {
-                self.0.pop().map(|first| (first.time, first.event))
+                self.0.dequeue()
+            }
+        }
+
+        impl Searchable for $queue {
+            fn dequeue_all_at(&mut self, time: u64) -> Vec<u64> {
+                self.0.dequeue_all_at(time)
+            }
+
+            fn dequeue_all(&mut self) -> Option<(u64, Vec<u64>)> {
+                self.0.dequeue_all()
+            }
+
+            fn dequeue_through(&mut self, time: u64) -> Vec<(u64, u64)> {
+                self.0.dequeue_through(time)
+            }
+
+            fn min_time(&self) -> Option<u64> {
+                self.0.min_time()
+            }
+
+            fn next_time_after(&mut self, time: u64) -> Option<u64> {
+                self.0.next_time_after(time)
+            }
+
+            fn time_of(&mut self, event: u64) -> Option<u64> {
+                self.0.time_of(&event)
+            }
+
+            fn remove(&mut self, event: u64) -> Option<u64> {
+                self.0.remove(&event)
+            }
+
+            fn cancel(&mut self, key: $key) -> Option<u64> {
+                self.0.cancel(key)
+            }
+
+            fn iter(&mut self) -> impl Iterator<Item = (u64, u64)> {
+                self.0.iter().map(|(time, &event)| (time, event))
+            }
+
+            fn clear(&mut self) {
+                self.0.clear();
+            }
+
+            fn reschedule(&mut self, key: $key, time: u64) -> Option<$key> {
+                self.0.reschedule(key, time)
             }
         }
     };
 }
 
-heap!(Binary, BinaryHeap<Stamped>, "BinaryHeap");
-heap!(Quaternary, dary_heap::QuaternaryHeap<Stamped>, "4-ary heap");
-
-#[derive(Default)]
-pub struct Buckets {
-    by_time: BTreeMap<u64, VecDeque<u64>>,
-    /// The last list to be emptied, which saves an allocation.
-    spare: VecDeque<u64>,
-}
-
-impl Queue for Buckets {
-    const NAME: &str = "BTreeMap of VecDeque";
-    type Key = ();
-
-    #[inline(always)]
-    fn enqueue(&mut self, event: u64, time: u64) {
-        let events = self.by_time.entry(time);
-        events
-            .or_insert_with(|| std::mem::take(&mut self.spare))
-            .push_back(event);
-    }
-
-    #[inline(always)]
-    fn dequeue(&mut self) -> Option<(u64, u64)> {
-        let mut first = self.by_time.first_entry()?;
-        let (time, event) = (*first.key(), first.get_mut().pop_front()?);
-        if first.get().is_empty() {
-            self.spare = first.remove();
-        }
-        Some((time, event))
-    }
-}
+ours!(Cotick, QueueKey, "SortedEventQueue");
+ours!(Concurrent, ConcurrentKey, "ConcurrentEventQueue");
 
 /// The one peer that can cancel and search in O(log n).
 #[derive(Clone, Default)]
@@ -240,7 +173,7 @@ impl Searchable for Tree {
             .map(|(key, _)| key.0)
     }
 
-    fn time_of(&self, event: u64) -> Option<u64> {
+    fn time_of(&mut self, event: u64) -> Option<u64> {
         self.iter().find(|pair| pair.1 == event).map(|pair| pair.0)
     }
 
@@ -253,7 +186,7 @@ impl Searchable for Tree {
         self.0.remove(&key)
     }
 
-    fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
+    fn iter(&mut self) -> impl Iterator<Item = (u64, u64)> {
         self.0.iter().map(|(&(time, _), &event)| (time, event))
     }
 

@@ -3,9 +3,8 @@
 //! Figures are for each event, so ten times the size in thirty times the time would show as 3x.
 
 use cotick::{QueueKey, SortedEventQueue};
+use cotick_benches::random::Random;
 use cotick_benches::{Case, Sample};
-
-use crate::Random;
 
 type Queue = SortedEventQueue<u64>;
 
@@ -70,7 +69,7 @@ const PATTERNS: [(&str, Pattern); 16] = [
     }),
     ("equal", |queue, n| only_fill(queue, n, |_| 7)),
     ("scattered", |queue, n| {
-        only_fill(queue, n, |event| Random(event).next())
+        only_fill(queue, n, |event| Random(event).draw())
     }),
     ("before-last-taken", |queue, n| {
         let round = |round| {

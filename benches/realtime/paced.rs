@@ -11,6 +11,8 @@ use cpu_time::ProcessTime;
 use crate::{clients, game};
 
 const SECONDS: u32 = 3;
+/// Processor time needs no long tail of ticks.
+const IDLE_SECONDS: u32 = 1;
 
 /// Prints the spread of `late`, and returns its 99th percentile.
 fn p99(name: &str, mut late: Vec<Duration>, started: Instant) -> Sample {
@@ -40,7 +42,7 @@ fn play(server: &mut Pacer<game::Game>, ticks: u32) -> Vec<Duration> {
             .expect("nobody stops")
     };
     let late = (0..ticks).map(|n| tick(n).late).collect();
-    assert_eq!(server.model().now(), ticks.into());
+    assert_eq!(server.model().now(), u64::from(ticks));
     late
 }
 
@@ -81,7 +83,7 @@ fn share_of_a_core(work: impl FnOnce()) -> Sample {
 fn nothing_due() -> Sample {
     let executor = Executor::<bool, Nanos>::default().threads(2);
     let executor = executor.placement(Placement::Even);
-    let end = Nanos::new(Duration::from_secs(SECONDS.into())).expect("it is a time");
+    let end = Nanos::new(Duration::from_secs(IDLE_SECONDS.into())).expect("it is a time");
     executor.queue().enqueue(true, end);
     for _ in 0..64 {
         executor.queue().enqueue(false, Nanos::default());
@@ -100,7 +102,7 @@ pub fn cases() -> [Case; 2] {
             .with("thread::sleep, no work", || bare_lateness(128)),
         Case::new("paced/processor time in 100 ns")
             .with("1 player at 20 Hz", || {
-                share_of_a_core(|| drop(play(&mut serve(1, 20), 20 * SECONDS)))
+                share_of_a_core(|| drop(play(&mut serve(1, 20), 20 * IDLE_SECONDS)))
             })
             .with("free-running, nothing due", nothing_due),
     ]

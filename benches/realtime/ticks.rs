@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use cotick::realtime::{Checksum, ManualClock, Pacer, Rate};
 use cotick::{Context, Entity, EntityId, Placement, Simulation, after};
+use cotick_benches::random::seed;
 use cotick_benches::{Case, Sample};
 use rayon::prelude::*;
 
@@ -99,7 +100,7 @@ impl Load {
         }
         // They start just after the last tick, and are spread over an hour at 128 Hz.
         for timer in 0..sleeping {
-            let due = WARM_UP + self.ticks + Checksum::of([timer]) % (128 * 3600);
+            let due = WARM_UP + self.ticks + seed(timer) % (128 * 3600);
             let sent = world.send_keyed(EntityId::new(timer % self.active), wake, due);
             sent.expect("the entity is there");
         }

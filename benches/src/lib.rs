@@ -1,9 +1,32 @@
-//! What the benchmarks share: a case is a workload with its contenders, written once.
+//! What the benchmarks share. A [`Case`] is a workload with its contenders, written once.
+//!
+//! ```text
+//! cargo bench -p cotick-benches --all-features [--bench TARGET] [-- FILTER]
+//! ```
+//!
+//! By default criterion drives the cases, and takes its usual options. On a noisy machine, ratios
+//! from interleaved rounds are steadier. The environment selects that mode:
+//!
+//! | variable | effect |
+//! |---|---|
+//! | `ROUNDS=n` | runs the contenders in turn `n` times, and prints median times and ratios |
+//! | `TSV=path` | with `ROUNDS`, appends rows of case, contender, nanoseconds and ratio |
+//!
+//! There, a case runs if its name contains any word of the command line, and `--list` only names
+//! the cases. Cargo starts a benchmark in `benches/`, so relative paths begin there.
 
+mod driver;
+pub mod random;
+mod rounds;
+pub mod serial;
+
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// One timed run of a contender, without its set-up.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Sample {
     /// How long it took.
     pub elapsed: Duration,
@@ -23,7 +46,19 @@ impl Sample {
         }
     }
 
+    /// Adds up samples until they have this many operations, for work too short to time once.
+    pub fn at_least(operations: u64, mut sample: impl FnMut() -> Self) -> Self {
+        let mut total = Self::default();
+        while total.operations < operations {
+            let one = sample();
+            total.elapsed += one.elapsed;
+            total.operations += one.operations;
+        }
+        total
+    }
+
     fn nanos_each(self) -> f64 {
+        assert!(self.operations > 0, "a contender did nothing");
         self.elapsed.as_nanos() as f64 / self.operations as f64
     }
 }
@@ -45,26 +80,10 @@ impl Case {
         }
     }
 
-    /// Adds a contender. `run` is called once for each sample, and only if the case is selected.
+    /// Adds a contender. `run` is called once for each sample, and only if it is selected.
     pub fn with(mut self, name: impl Into<String>, run: impl FnMut() -> Sample + 'static) -> Self {
         self.contenders.push((name.into(), Box::new(run)));
         self
-    }
-
-    /// Runs the contenders in turn, so that noise falls on all alike, and prints their medians.
-    fn compare(&mut self, rounds: usize) {
-        let mut samples = vec![Vec::new(); self.contenders.len()];
-        for _ in 0..rounds {
-            for ((_, run), samples) in self.contenders.iter_mut().zip(&mut samples) {
-                samples.push(run().nanos_each());
-            }
-        }
-        println!("{}", self.name);
-        for ((name, _), own) in self.contenders.iter().zip(&samples) {
-            let ratio = median(own.iter().zip(&samples[0]).map(|(own, first)| own / first));
-            let nanos = median(own.iter().copied());
-            println!("  {name:<28}{nanos:>12.2} ns{ratio:>9.2}x");
-        }
     }
 }
 
@@ -74,24 +93,32 @@ impl std::fmt::Debug for Case {
     }
 }
 
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+/// The results that a case's first contender gave, which the others must match. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub struct Referee(Rc<RefCell<Vec<u64>>>);
+
+impl Referee {
+    /// Checks a contender's result number `nth`, counted from 0.
+    #[track_caller]
+    pub fn check(&self, nth: usize, result: u64) {
+        let mut results = self.0.borrow_mut();
+        match results.get(nth) {
+            Some(&first) => assert_eq!(result, first, "the contenders disagree"),
+            None => results.push(result),
+        }
+    }
 }
 
-/// Runs the cases whose names contain a word of the command line, or all of them.
-///
-/// `ROUNDS` in the environment sets the samples for each contender.
+/// Runs the cases that the command line selects, in the mode that the environment selects.
 pub fn run(cases: impl IntoIterator<Item = Case>) {
-    let words: Vec<_> = std::env::args()
-        .skip(1)
-        .filter(|word| !word.starts_with('-'))
-        .collect();
-    let rounds = std::env::var("ROUNDS").map_or(5, |n| n.parse().expect("ROUNDS is a number"));
-    for mut case in cases {
-        if words.is_empty() || words.iter().any(|word| case.name.contains(word)) {
-            case.compare(rounds);
-        }
+    let cases = Vec::from_iter(cases);
+    let Some(count) = std::env::var_os("ROUNDS") else {
+        return driver::run(cases);
+    };
+    let count = count.to_string_lossy().parse::<NonZeroUsize>();
+    let count = count.map_err(|error| format!("ROUNDS: {error}").into());
+    if let Err(error) = count.and_then(|count| rounds::run(cases, count.get())) {
+        eprintln!("error: {error}");
+        std::process::exit(1);
     }
 }

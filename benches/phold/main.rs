@@ -7,6 +7,7 @@ use cotick_benches::{Case, Sample};
 #[path = "../../src/bin/cotick/phold/model.rs"]
 #[allow(dead_code)]
 mod model;
+mod mpi;
 #[path = "../../src/bin/cotick/phold/serial.rs"]
 mod serial;
 
@@ -123,5 +124,5 @@ fn main() {
                 .with("cotick, 8 threads", run.engine(8)),
         );
     }
-    cotick_benches::run(cases);
+    cotick_benches::run(cases.into_iter().chain(mpi::cases()));
 }

@@ -91,25 +91,28 @@ fn in_child(action: &str, delay: Delay, threads: usize, path: &Path) -> Sample {
 }
 
 fn case(delay: Delay, threads: usize, directory: &Path) -> Case {
+    let path = directory.join(format!("{delay:?}-{threads}.cotick"));
     let on_file = |run: fn(Delay, usize, &Path) -> Sample| {
-        let path = directory.join("phold.cotick");
-        move || run(delay, threads, &path)
+        let path = path.clone();
+        move || {
+            // A filter may have left the saving out.
+            if !path.exists() {
+                in_child("save", delay, threads, &path);
+            }
+            run(delay, threads, &path)
+        }
     };
+    let load = on_file(|delay, threads, path| in_child("load", delay, threads, path));
+    let write = on_file(|_, _, path| copy(path));
     Case::new(format!("checkpoint/{delay:?}/threads={threads}").to_lowercase())
-        .with(
-            "save",
-            on_file(|delay, threads, path| in_child("save", delay, threads, path)),
-        )
-        .with(
-            "load",
-            on_file(|delay, threads, path| in_child("load", delay, threads, path)),
-        )
-        .with("write and sync the bytes", on_file(|_, _, path| copy(path)))
+        .with("save", move || in_child("save", delay, threads, &path))
+        .with("load", load)
+        .with("write and sync the bytes", write)
 }
 
 fn copy(path: &Path) -> Sample {
     let bytes = fs::read(path).unwrap();
-    let mut file = File::create(path.with_extension("copy")).unwrap();
+    let mut file = File::create(path.with_file_name("copy")).unwrap();
     Sample::of(|| {
         file.write_all(&bytes).unwrap();
         file.sync_all().unwrap();
