@@ -293,6 +293,7 @@ impl<V> Back<V> {
         })
     }
 
+    #[cfg(any(test, feature = "serde"))]
     pub fn iter_unordered(&self) -> impl Iterator<Item = &Entry<V>> {
         self.tree.iter().chain(self.wheel.buckets().flatten())
     }

@@ -260,6 +260,7 @@ impl<V> Calendar<V> {
     }
 
     /// The entries, FIFO within each time but otherwise in no order.
+    #[cfg(any(test, feature = "serde"))]
     pub fn iter_unordered(&self) -> impl Iterator<Item = &Entry<V>> {
         let back = self.back.iter().flat_map(|back| back.iter_unordered());
         self.front.iter().rev().chain(back)
