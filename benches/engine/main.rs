@@ -3,11 +3,17 @@
 mod executor;
 mod shapes;
 mod timeouts;
+mod workers;
 
 fn main() {
     cotick_benches::run(
-        [executor::cases(), timeouts::cases(), shapes::cases()]
-            .into_iter()
-            .flatten(),
+        [
+            executor::cases(),
+            timeouts::cases(),
+            shapes::cases(),
+            workers::cases(),
+        ]
+        .into_iter()
+        .flatten(),
     );
 }

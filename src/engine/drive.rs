@@ -56,8 +56,8 @@ pub(crate) trait Backend {
     /// Takes an outside event for the window that is about to run. They come in order.
     fn admit(&mut self, due: Moment, arrival: Self::Arrival);
 
-    /// Runs the window, and brings the core up to date. If nothing outside the workers can interrupt
-    /// them, they may go on to further windows, up to the batch `onward`.
+    /// Runs the window, and brings the core up to date. While no outside event is pending, it
+    /// may go on to further windows, up to the batch `onward`.
     fn run(&mut self, window: Window, onward: Option<Moment>);
 }
 
@@ -106,8 +106,7 @@ pub(crate) fn drive<B: Backend>(
         if outside <= window.last {
             admit(backend, &mut window);
         }
-        let undisturbed =
-            unwatched && serial == Moment::NEVER && backend.core().inbox.get().is_none();
+        let undisturbed = unwatched && serial == Moment::NEVER;
         backend.run(window, undisturbed.then(|| end.previous()));
 
         let core = backend.core();

@@ -36,8 +36,13 @@ impl<A, T> Clone for Inbox<A, T> {
 
 impl<A, T> Inbox<A, T> {
     #[inline(always)]
+    pub(crate) fn looks_empty(&self) -> bool {
+        self.queue.looks_empty()
+    }
+
+    #[inline(always)]
     pub(super) fn min_time(&self) -> Option<T> {
-        if self.queue.looks_empty() {
+        if self.looks_empty() {
             None
         } else {
             (self.min_time)(&self.queue)

@@ -6,11 +6,15 @@ use smallvec::SmallVec;
 use super::context::Worker;
 use super::deal::{Dealer, OUTSIDE, Share};
 use crate::engine::{Backend, Core, Desk, Moment, Post, Stopwatch, Window, mix};
+use crate::prefetch::prefetch_to_write;
 use crate::queue::calendar::Entry;
 use crate::{Executor, ExecutorContext, Placement, Time};
 
-/// Shares for each worker. More of them even out unequal handlers, and fewer keep the merge short.
+/// The most shares for each worker. More even out unequal handlers, and fewer keep the merge short.
 const SHARES: usize = 4;
+/// In nanoseconds, about what a worker spends on getting a share, and the least work worth one.
+const DEAL_COST: f64 = 1_500.0;
+const LEAST_EXTRA_SHARE: f64 = 20_000.0;
 /// In nanoseconds, about what an event loses by moving between cores. Cheaper ones stay inline.
 const TRANSFER_COST: f64 = 15.0;
 /// After a parallel batch of this many events, workers gather their parts of the next in parallel.
@@ -58,7 +62,7 @@ where
     }
 
     #[inline(always)]
-    fn run(&mut self, Window { first: moment, .. }: Window, _: Option<Moment>) {
+    fn run(&mut self, Window { first: moment, .. }: Window, onward: Option<Moment>) {
         let Self {
             executor,
             handler,
@@ -78,6 +82,9 @@ where
         match stopwatch.nanos() {
             Some(wall) => executor.record_sample(wall, events, workers),
             None => executor.sampler.skip(events as u64),
+        }
+        if let (1, Some(last)) = (events, onward) {
+            executor.run_lone_events(last, handler, results);
         }
     }
 }
@@ -122,9 +129,10 @@ impl<E: Send, T: Time> Executor<E, T> {
             (Placement::Random(seed), _) => {
                 1 + mix(seed ^ mix(self.core.stats.windows)) as usize % most
             }
-            (Placement::Measured, Some(cost)) => self
-                .team
-                .workers_for(events as f64, (cost - TRANSFER_COST) * events as f64),
+            (Placement::Measured, Some(cost)) => {
+                let work = (cost - TRANSFER_COST) * events as f64;
+                self.team.workers_for(events as f64, work - 2.0 * DEAL_COST)
+            }
             // A cheap batch wastes a microsecond in parallel, and a dear one could waste minutes inline.
             _ => most,
         }
@@ -160,6 +168,57 @@ impl<E: Send, T: Time> Executor<E, T> {
         }
     }
 
+    /// The short way through batches of one event at a new time, for as long as those come next.
+    #[inline(never)]
+    fn run_lone_events<R>(
+        &mut self,
+        last: Moment,
+        handler: &impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R,
+        results: &mut Vec<R>,
+    ) {
+        let Self {
+            core,
+            workers,
+            sampler,
+            ..
+        } = self;
+        if self.in_use > 1 || core.stop || !core.failures.is_empty() {
+            return;
+        }
+        let moment = core.open.previous();
+        #[cfg(feature = "tracing")]
+        let _span = crate::engine::window_span::<T>(0, moment);
+        let mut cx = ExecutorContext {
+            worker: &mut workers[0],
+            moment,
+            turn: self.turn,
+            round_limit: core.round_limit,
+        };
+        let inbox = core.inbox.get();
+        while !(sampler.is_due(1) || cx.worker.stop)
+            && cx.worker.failures.is_empty()
+            && inbox.is_none_or(|inbox| inbox.looks_empty())
+        {
+            let (now, fence) = (
+                cx.moment.ordinal(),
+                cx.worker.agenda.next_phased().min(last).ordinal(),
+            );
+            let calendar = cx.worker.agenda.phase_mut(0);
+            calendar.first();
+            let Some(ticket) =
+                calendar.pop_lone_if(|ticket| now < ticket.time && ticket.time < fence)
+            else {
+                break;
+            };
+            cx.moment = Moment::new(ticket.time, 0);
+            cx.handle(&mut [ticket], handler, results);
+            core.stats.count_window(1, 1, 1);
+            sampler.skip(1);
+        }
+        core.open = cx.moment.next_round();
+        self.collect_effects();
+    }
+
     #[inline(never)]
     fn run_dealt<R: Send>(
         &mut self,
@@ -186,11 +245,15 @@ impl<E: Send, T: Time> Executor<E, T> {
             .map(Vec::as_mut_slice);
         let dealer = Mutex::new(Dealer::new(parts, &mut self.heads, &mut self.turn));
         let finished = Mutex::new(SmallVec::<[_; 32]>::new());
-        let size = if workers == 1 {
-            events
-        } else {
-            events.div_ceil(workers * SHARES)
+        let each = self
+            .cost
+            .map_or(f64::INFINITY, |cost| cost * (events / workers) as f64);
+        let shares = match self.team.placement {
+            _ if workers == 1 => 1,
+            Placement::Measured => workers * ((each / LEAST_EXTRA_SHARE) as usize).clamp(1, SHARES),
+            _ => workers * SHARES,
         };
+        let size = events.div_ceil(shares);
         let round_limit = self.core.round_limit;
 
         let job = |worker: &mut Worker<E, T>, _desk: Desk<'_, ()>| {
@@ -209,6 +272,10 @@ impl<E: Send, T: Time> Executor<E, T> {
                     round_limit,
                 };
                 let mut results = Vec::with_capacity(size);
+                // Much of a share was written on other cores.
+                for tickets in &share {
+                    prefetch_to_write(tickets.as_ptr(), size_of_val(*tickets).min(4096));
+                }
                 share
                     .drain(..)
                     .for_each(|tickets| cx.handle(tickets, handler, &mut results));
@@ -266,7 +333,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         let overhead = if workers == 1 {
             50.0
         } else {
-            500.0 * workers as f64
+            DEAL_COST * workers as f64
         };
         let cost = (busy.iter().sum::<f64>() - overhead).max(0.0) / events.max(1) as f64;
         self.cost = Some(self.cost.map_or(cost, |known| (known + cost) / 2.0));

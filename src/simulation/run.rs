@@ -179,8 +179,10 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             [alone] if !self.shared.layout.is_partial() => {
                 #[cfg(feature = "tracing")]
                 let _span = crate::engine::window_span::<W::Time>(0, window.first);
+                let onward =
+                    onward.filter(|_| !stopwatch.is_on() && self.core.inbox.get().is_none());
                 let (stats, sampler) = (&mut self.core.stats, &mut self.sampler);
-                let sprint = onward.filter(|_| !stopwatch.is_on()).map(|last| Sprint {
+                let sprint = onward.map(|last| Sprint {
                     last,
                     stats,
                     sampler,

@@ -117,11 +117,17 @@ impl<V> Calendar<V> {
         self.filled_front().pop()
     }
 
-    /// Pops the first entry if it is `wanted`, and one look shows that no other has its time.
+    /// Pops the first entry if it is in the front, is `wanted`, and no other has its time.
     #[inline(always)]
-    pub fn pop_lone_if(&mut self, wanted: impl FnOnce(&Entry<V>) -> bool) -> Option<Entry<V>> {
+    pub fn pop_lone_if(&mut self, wanted: impl Fn(&Entry<V>) -> bool) -> Option<Entry<V>> {
         match &self.front[..] {
             [.., second, first] if second.time != first.time && wanted(first) => self.front.pop(),
+            [first]
+                if wanted(first)
+                    && self.back.as_ref().and_then(|back| back.min_time()) != Some(first.time) =>
+            {
+                self.front.pop()
+            }
             _ => None,
         }
     }

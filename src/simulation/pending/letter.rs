@@ -56,6 +56,11 @@ impl<E, T: Time> Letter<E, T> {
         self.entries.len()
     }
 
+    #[inline(always)]
+    pub(crate) fn is_full(&self) -> bool {
+        self.entries.len() == self.entries.capacity()
+    }
+
     /// Adds a body that means the same to the receiver: a plain one, or any in a worker's own letter.
     #[inline(always)]
     pub(crate) fn push(&mut self, due: Moment, body: Body<E>) {

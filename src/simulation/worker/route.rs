@@ -142,7 +142,20 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[inline(always)]
     fn mail(&mut self, due: Moment, body: Body<M::Event>) {
         self.cursor.fence = self.cursor.fence.min(due.ordinal());
+        if self.outbox.is_full() {
+            self.make_room();
+        }
         self.outbox.push(due, body);
+    }
+
+    /// A worker that is alone has nobody's events to wait for, so it enqueues its own while they are
+    /// still in the cache.
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self) {
+        if self.alone && self.outbox.len() >= 128 {
+            self.pending.receive_one(self.outbox);
+        }
     }
 
     #[inline]

@@ -62,9 +62,11 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         };
 
         let (mut entries, mut order): (&mut [Entry<_>], _) = (&mut [], [].iter());
+        let mut scattered = false;
         let next = loop {
             let body = if let Some(&index) = order.next() {
-                if uncached && let Some(&[near, .., far]) = order.as_slice().get(AHEAD..2 * AHEAD) {
+                if scattered && let Some(&[near, .., far]) = order.as_slice().get(AHEAD..2 * AHEAD)
+                {
                     prefetch(entries.as_ptr().wrapping_add(far as usize));
                     cx.fetch(
                         entries
@@ -84,6 +86,9 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
                     Ok(order) => order.iter(),
                     Err(next) => break next,
                 };
+                // The processor follows a batch that came in order, and has most entities, by itself.
+                let dense = order.len() >= slots.len() / 2 && cx.pending.table.is_empty();
+                scattered = uncached && !(dense && order.clone().step_by(64).is_sorted());
                 entries = batch;
                 continue;
             };
