@@ -32,7 +32,7 @@ pub use worker::Context;
 use crate::engine::{Core, Moment, Post, Ranked, Sampler, Team};
 use crate::queue::calendar::Entry;
 use crate::{ConcurrentEventQueue, EntityId, Failure, Placement, Stats, Time};
-use pending::{Body, Pending};
+use pending::{Addressees, Body, Pending};
 use placement::{Governor, Layout};
 use worker::{Counters, LetterOf, Report, Request, Shared, Worker};
 
@@ -82,8 +82,8 @@ pub struct Simulation<M: Entity<W>, W: World = ()> {
     shared: CachePadded<Shared<W>>,
     workers: Vec<Worker<M, W>>,
     post: Post<LetterOf<M, W>>,
-    /// Whether the post holds letters that the workers have yet to receive.
-    in_transit: bool,
+    /// Set while there are letters that the workers have yet to receive.
+    in_transit: Option<Addressees>,
     /// The least moment in the workers and the post. It is always known while there are letters.
     next: Option<Moment>,
     has_events: bool,
@@ -135,7 +135,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             shared: CachePadded::new(shared),
             workers: vec![Worker::default()],
             post: Post::new(1),
-            in_transit: false,
+            in_transit: None,
             next: None,
             has_events: false,
             serial: None,
@@ -317,17 +317,13 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// The number of pending events, with those in the [`queue`](Self::queue). A periodic event
     /// counts once, as does a despawn or a cancel that is on its way to another entity.
     pub fn pending(&self) -> usize {
-        self.held() + self.core.queued()
-    }
-
-    fn held(&self) -> usize {
         let queues = self
             .workers
             .iter()
             .map(|worker| &worker.pending)
             .chain(self.serial.as_deref());
         let in_letters: usize = self.post.letters().map(LetterOf::<M, W>::len).sum();
-        in_letters.saturating_add_signed(queues.map(Pending::len).sum())
+        self.core.queued() + in_letters.saturating_add_signed(queues.map(Pending::len).sum())
     }
 
     /// Adds a record, after all so far. It is for serial events.

@@ -1,5 +1,6 @@
 //! Runs a simulation's windows on its workers.
 
+use super::pending::Addressees;
 use super::placement::Sample;
 use super::worker::{LetterOf, Report, Shift, Sprint, Worker};
 use crate::engine::{
@@ -195,12 +196,12 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     #[inline(never)]
     fn run_together(&mut self, shift: Shift<W::Time>, timed: bool) -> Report {
-        let shared = &*self.shared;
+        let (shared, addressees) = (&*self.shared, self.in_transit.unwrap_or(Addressees::NONE));
         let work = move |worker: &mut Worker<M, W>, mut desk: Desk<'_, LetterOf<M, W>>| {
             #[cfg(feature = "tracing")]
             let _span = crate::engine::window_span::<W::Time>(desk.seat(), shift.window.first);
             let stopwatch = Stopwatch::start(timed);
-            worker.pending.receive(&mut desk);
+            worker.pending.receive(&mut desk, addressees);
             let report = worker.run(&shift, None, shared, desk);
             Report {
                 busy: stopwatch.nanos().unwrap_or(0.0) as f32,
@@ -214,7 +215,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                 self.busy.push(report.busy.into());
                 total.merge(report);
             });
-        self.in_transit = true;
+        self.in_transit = Some(total.addressees);
         total
     }
 
@@ -238,9 +239,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// Delivers the last window's letters. Whatever is enqueued next then comes after them.
     #[inline]
     pub(super) fn settle(&mut self) {
-        if std::mem::take(&mut self.in_transit) {
+        if let Some(addressees) = self.in_transit.take() {
             let receive = |worker: &mut Worker<M, W>, mut desk: Desk<'_, LetterOf<M, W>>| {
-                worker.pending.receive(&mut desk);
+                worker.pending.receive(&mut desk, addressees);
                 Report::IDLE
             };
             self.team

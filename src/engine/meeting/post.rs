@@ -18,9 +18,16 @@ pub(crate) struct Post<L> {
     by_column: bool,
 }
 
+/// The length of a row. It is odd, or a column's letters would compete for a few sets of the cache.
+fn pitch(seats: usize) -> usize {
+    seats | 1
+}
+
 impl<L: Default> Post<L> {
     pub(crate) fn new(seats: usize) -> Self {
-        let letters = (0..seats * seats).map(|_| CachePadded::default()).collect();
+        let letters = (0..seats * pitch(seats))
+            .map(|_| CachePadded::default())
+            .collect();
         Self {
             letters,
             seats,
@@ -74,9 +81,9 @@ impl<'a, L> Desks<'a, L> {
     pub(super) unsafe fn desk(&self, seat: usize) -> Desk<'a, L> {
         let peers = self.seats as usize;
         let (start, stride) = if self.by_column {
-            (seat, peers)
+            (seat, pitch(peers))
         } else {
-            (seat * peers, 1)
+            (seat * pitch(peers), 1)
         };
         Desk {
             first: self.letters.wrapping_add(start),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Cluster;
 use crate::engine::{Backend, Core, Limit, Moment, Ranked, Window, catch, drive};
-use crate::simulation::pending::Abroad;
+use crate::simulation::pending::{Abroad, Addressees};
 use crate::{Entity, EntityId, Error, ErrorKind, Failure, Outcome, Time, World};
 
 #[derive(Serialize, Deserialize)]
@@ -174,7 +174,7 @@ where
             });
             self.unreadable = self.unreadable.take().or(read.err());
         }
-        local.in_transit |= letters > 0;
+        local.in_transit.get_or_insert(Addressees::NONE);
 
         // Another rank's failure goes before this one's own, without its event.
         if let Some((moment, rank, error)) =

@@ -28,6 +28,29 @@ pub(crate) struct Letter<E, T: Time> {
     pub(super) enclosures: VecDeque<Special<E, T>>,
 }
 
+/// The workers that others have written to, by their numbers modulo 32.
+#[derive(Clone, Copy)]
+pub(crate) struct Addressees(u32);
+
+impl Addressees {
+    pub(crate) const NONE: Self = Self(0);
+
+    #[inline]
+    fn of(worker: usize) -> Self {
+        Self(1 << (worker % 32))
+    }
+
+    #[inline]
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline]
+    pub(super) fn may_include(self, worker: usize) -> bool {
+        self.0 & Self::of(worker).0 != 0
+    }
+}
+
 /// A worker's letters to and from other ranks. In one process there are none.
 pub(crate) struct Abroad<E, T: Time> {
     /// For all other ranks.
@@ -124,7 +147,7 @@ impl<E, T: Time> Pending<E, T> {
         last: Moment,
         own: Range<u64>,
         owner: impl Fn(EntityId) -> Option<usize>,
-    ) {
+    ) -> Addressees {
         let Self {
             table,
             foreign,
@@ -157,10 +180,14 @@ impl<E, T: Time> Pending<E, T> {
             });
         }
 
+        let mut addressees = Addressees::NONE;
         let mut stamps = foreign.stamps.drain(..);
         for entry in foreign.entries.drain(..) {
             let letter = match owner(table.receiver(&entry.value)) {
-                Some(owner) => desk.letter(owner),
+                Some(owner) => {
+                    addressees = addressees.and(Addressees::of(owner));
+                    desk.letter(owner)
+                }
                 None => &mut abroad.outgoing,
             };
             letter.batch = batch;
@@ -173,5 +200,6 @@ impl<E, T: Time> Pending<E, T> {
                 letter.stamp(stamp);
             }
         }
+        addressees
     }
 }

@@ -13,7 +13,7 @@ mod wire;
 use std::collections::VecDeque;
 
 pub(crate) use item::{Action, Address, Body, Item, Special};
-pub(crate) use letter::{Abroad, Letter};
+pub(crate) use letter::{Abroad, Addressees, Letter};
 use table::Table;
 
 use crate::engine::{Agenda, Fault, Moment, catch};

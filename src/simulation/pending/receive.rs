@@ -7,7 +7,7 @@ use std::vec::Drain;
 
 use smallvec::SmallVec;
 
-use super::{Body, Letter, Pending, Special};
+use super::{Addressees, Body, Letter, Pending, Special};
 use crate::Time;
 use crate::engine::{Desk, Moment};
 use crate::prefetch::prefetch_to_write;
@@ -44,32 +44,39 @@ impl<'a, E, T: Time> Reader<'a, E, T> {
 }
 
 impl<E, T: Time> Pending<E, T> {
-    /// Empties one window's letters into the queue.
+    /// Empties one window's letters into the queue. Unless the worker is among the `addressees`, it
+    /// does not look at the other workers' letters, so idle workers cost no more as they grow in number.
     #[inline(never)]
-    pub(crate) fn receive(&mut self, desk: &mut Desk<'_, Letter<E, T>>) {
-        if self.abroad.incoming.is_empty() {
-            return self.receive_all(&mut [], desk, &mut []);
-        }
+    pub(crate) fn receive(&mut self, desk: &mut Desk<'_, Letter<E, T>>, addressees: Addressees) {
+        let seat = desk.seat();
         let mut incoming = std::mem::take(&mut self.abroad.incoming);
         let lower = self.abroad.lower.min(incoming.len());
         let (lower, higher) = incoming.split_at_mut(lower);
-        self.receive_all(lower, desk, higher);
-        self.abroad.incoming = incoming;
-    }
+        let own: *const _ = desk.letter(seat);
+        // An empty letter is only read, so it stays in both workers' caches.
+        let is_written = |letter: &&mut Letter<E, T>| letter.len() > 0;
+        let mut letters = SmallVec::<[_; 64]>::new();
+        lower
+            .iter_mut()
+            .filter(is_written)
+            .for_each(|letter| letters.push(letter));
+        if addressees.may_include(seat) {
+            desk.letters()
+                .filter(is_written)
+                .for_each(|letter| letters.push(letter));
+        } else {
+            letters.extend(Some(desk.letter(seat)).filter(is_written));
+        }
+        higher
+            .iter_mut()
+            .filter(is_written)
+            .for_each(|letter| letters.push(letter));
 
-    #[inline(always)]
-    fn receive_all(
-        &mut self,
-        lower: &mut [Letter<E, T>],
-        desk: &mut Desk<'_, Letter<E, T>>,
-        higher: &mut [Letter<E, T>],
-    ) {
-        let own: *const _ = desk.letter(desk.seat());
         let (mut batch, mut in_order) = (Moment::new(0, 0), true);
-        for letter in written(lower, desk, higher) {
+        for letter in &letters {
             in_order &= batch <= letter.batch && letter.batch != Moment::NEVER;
             batch = letter.batch;
-            if !std::ptr::eq(letter, own) {
+            if !std::ptr::eq(*letter, own) {
                 claim(&letter.entries);
                 if batch == Moment::NEVER {
                     claim(&letter.stamps);
@@ -77,13 +84,18 @@ impl<E, T: Time> Pending<E, T> {
             }
         }
         if in_order {
-            return written(lower, desk, higher).for_each(|letter| self.receive_one(letter));
+            letters
+                .iter_mut()
+                .for_each(|letter| self.receive_one(letter));
+        } else {
+            let readers = letters.iter_mut().map(|letter| {
+                letter.stamp(letter.batch);
+                Reader::new(letter)
+            });
+            self.merge(&mut readers.collect::<SmallVec<[_; 8]>>());
         }
-        let readers = written(lower, desk, higher).map(|letter| {
-            letter.stamp(letter.batch);
-            Reader::new(letter)
-        });
-        self.merge(&mut readers.collect::<SmallVec<[_; 8]>>());
+        drop(letters);
+        self.abroad.incoming = incoming;
     }
 
     /// Empties a letter that has no stamps into the queue.
@@ -151,20 +163,6 @@ impl<E, T: Time> Pending<E, T> {
             self.push(Moment::new(time, value.phase()), value);
         }
     }
-}
-
-/// The letters by sender. An empty one is only read, so it stays in both workers' caches.
-#[inline(always)]
-fn written<'a, E, T: Time>(
-    lower: &'a mut [Letter<E, T>],
-    desk: &'a mut Desk<'_, Letter<E, T>>,
-    higher: &'a mut [Letter<E, T>],
-) -> impl Iterator<Item = &'a mut Letter<E, T>> {
-    lower
-        .iter_mut()
-        .chain(desk.letters())
-        .chain(higher)
-        .filter(|letter| letter.len() > 0)
 }
 
 /// A function of its own, so that its loop has the registers to itself.

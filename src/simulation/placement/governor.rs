@@ -69,6 +69,8 @@ struct Trial {
 pub(crate) struct Governor {
     period: Period,
     measured: bool,
+    /// As last estimated.
+    move_cost: f64,
     /// The first sample after a move shows cold caches, and is left out if it is short.
     just_moved: bool,
     /// What each worker has done while one and the same was the busiest, and for how many reviews.
@@ -116,7 +118,16 @@ impl Governor {
         }
     }
 
-    /// `size` counts events and entities, of which `keyed` are keyed events. `suited` gives the workers for a window's events and work.
+    /// Whether there are samples enough for [`advise`](Self::advise), whose arguments cost a look at
+    /// every worker.
+    pub(super) fn is_ripe(&self) -> bool {
+        let period = &self.period;
+        period.wall >= self.move_cost
+            && (period.samples >= LEAST_SAMPLES || period.wall >= LONG_REVIEW)
+    }
+
+    /// `size` counts events and entities, of which `keyed` are keyed events. `suited` gives the
+    /// workers for a window's events and work.
     pub(super) fn advise(
         &mut self,
         size: usize,
@@ -124,11 +135,11 @@ impl Governor {
         suited: impl FnOnce(f64, f64) -> usize,
     ) -> Advice {
         let move_cost = LEAST_MOVE_COST + size as f64 * MOVE_COST + keyed as f64 * KEYED_MOVE_COST;
-        let period = &self.period;
-        if period.wall < move_cost || (period.samples < LEAST_SAMPLES && period.wall < LONG_REVIEW)
-        {
+        self.move_cost = move_cost;
+        if !self.is_ripe() {
             return Advice::Stay;
         }
+        let period = &self.period;
         let elapsed = period
             .began
             .map_or(0.0, |began| began.elapsed().as_secs_f64() * 1e9);

@@ -47,13 +47,16 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         match self.team.placement {
             Placement::Even => self.spread(),
             Placement::Random(seed) => self.scatter(mix(seed ^ mix(self.core.stats.windows))),
+            Placement::Measured if !self.governor.is_ripe() => {}
             Placement::Measured => {
-                let size = self.held() + self.entity_count();
-                let keyed = self
-                    .workers
-                    .iter()
-                    .map(|worker| worker.pending.table.len())
-                    .sum();
+                let (mut size, mut keyed) = (0, 0);
+                for Worker {
+                    roster, pending, ..
+                } in &self.workers
+                {
+                    size += roster.len().saturating_add_signed(pending.len());
+                    keyed += pending.table.len();
+                }
                 let team = &mut self.team;
                 match self
                     .governor

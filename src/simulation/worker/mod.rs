@@ -17,7 +17,7 @@ pub(crate) use roster::{Counters, Roster};
 #[cfg(feature = "serde")]
 pub(crate) use saved::Counts;
 
-use super::pending::{Body, Item, Letter, Pending};
+use super::pending::{Addressees, Body, Item, Letter, Pending};
 use super::placement::Layout;
 use crate::engine::{Moment, Ranked};
 use crate::queue::calendar::Entry;
@@ -74,6 +74,7 @@ pub(crate) struct Report {
     pub(crate) batches: u32,
     /// Nanoseconds, if the window is timed.
     pub(crate) busy: f32,
+    pub(crate) addressees: Addressees,
     pub(crate) has_effects: bool,
 }
 
@@ -84,6 +85,7 @@ impl Report {
         events: 0,
         batches: 0,
         busy: 0.0,
+        addressees: Addressees::NONE,
         has_effects: false,
     };
 
@@ -93,6 +95,7 @@ impl Report {
         self.open = self.open.max(other.open);
         self.events += other.events;
         self.batches = self.batches.max(other.batches);
+        self.addressees = self.addressees.and(other.addressees);
         self.has_effects |= other.has_effects;
     }
 }

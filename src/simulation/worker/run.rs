@@ -113,10 +113,10 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
                 cx.bury(slots, vacant);
             }
         };
-        let (report, last) = (cx.report(next), cx.cursor.moment);
-        if !alone {
+        let (mut report, last) = (cx.report(next), cx.cursor.moment);
+        if !alone && report.batches > 0 {
             let owner = |id| (!shared.layout.is_abroad(id)).then(|| shared.layout.owner(id));
-            pending.sort_out(&mut desk, last, own, owner);
+            report.addressees = pending.sort_out(&mut desk, last, own, owner);
         }
         roster.tidy();
         report
@@ -210,8 +210,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             open: self.cursor.open().unwrap_or(Report::IDLE.open),
             events,
             batches: batches.try_into().unwrap_or(u32::MAX),
-            busy: 0.0,
             has_effects: !effects.requests.is_empty() || effects.stop || effects.undelivered > 0,
+            ..Report::IDLE
         }
     }
 
