@@ -191,6 +191,19 @@ fn a_race_that_happens_once_is_still_reported() {
 }
 
 #[test]
+fn a_model_that_never_runs_does_not_pass() {
+    let build = || model(3, 0, &[]);
+    assert_eq!(
+        harness::check_threads(build, 0, |_| ()),
+        Err(CheckError::NoEvents)
+    );
+    assert_eq!(
+        harness::check_ties(build, 0, |_| ()),
+        Err(CheckError::NoEvents)
+    );
+}
+
+#[test]
 fn a_model_that_fails_does_not_pass() {
     let build = || model(3, 0, &[(1, Event::Panic, 5, 0)]);
     for result in [

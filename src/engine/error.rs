@@ -99,7 +99,8 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
             Self::Lookahead { time } => {
                 write!(
                     f,
-                    "reached beyond itself at time {time:?}, sooner than the lookahead allows"
+                    "what it scheduled or cancelled for time {time:?} affects more than itself, \
+                     and is less than the lookahead away"
                 )
             }
             Self::RoundLimit(limit) => write!(
@@ -127,7 +128,14 @@ impl<T: Time> fmt::Display for Error<T> {
         if let Some(entity) = self.entity {
             write!(f, ", in {entity}")?;
         }
-        write!(f, ": {}", self.kind)
+        write!(f, ": {}", self.kind)?;
+        match self.kind {
+            ErrorKind::Past { time, .. } if time == self.time => {
+                f.write_str(" (a later phase has begun, and the default is 0)")
+            }
+            ErrorKind::Past { .. } => f.write_str(" (for a delay, write `after(delay)`)"),
+            _ => Ok(()),
+        }
     }
 }
 

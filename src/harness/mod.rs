@@ -70,7 +70,7 @@ const SHUFFLES: u64 = 16;
 ///
 /// # Errors
 ///
-/// The first batch and entity at which the runs part, or the model's own failure.
+/// The first batch and entity at which the runs part, the model's own failure, or that no event ran.
 pub fn check_threads<M, W, V>(
     build: impl Fn() -> Simulation<M, W>,
     until: W::Time,
@@ -106,7 +106,7 @@ where
 ///
 /// # Errors
 ///
-/// The first batch and entity that a shuffle changes, or the model's own failure.
+/// The first batch and entity that a shuffle changes, the model's own failure, or that no event ran.
 pub fn check_ties<M, W, V>(
     build: impl Fn() -> Simulation<M, W>,
     until: W::Time,

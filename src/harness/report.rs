@@ -57,6 +57,8 @@ pub enum CheckError<T = u64> {
     Diverged(Box<Divergence<T>>),
     /// The model failed, in the same way in both runs, so what follows went unchecked.
     Failed(Error<T>),
+    /// No event ran before the given time, so nothing was checked.
+    NoEvents,
 }
 
 impl<T: Time> fmt::Display for Batch<T> {
@@ -84,6 +86,7 @@ impl<T: Time> fmt::Display for CheckError<T> {
         match self {
             Self::Diverged(divergence) => divergence.fmt(f),
             Self::Failed(error) => write!(f, "the model failed {error}"),
+            Self::NoEvents => f.write_str("no event ran, so nothing was checked"),
         }
     }
 }

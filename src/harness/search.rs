@@ -18,11 +18,12 @@ pub(super) fn earliest<'a, M: Entity<W> + 'a, W: World + 'a, V: PartialEq + Debu
     build: impl Fn(X) -> Pair<'a, M, W, V>,
 ) -> Result<(), CheckError<W::Time>> {
     let mut found: Vec<Divergence<W::Time>> = Vec::new();
-    let mut failure = Ok(());
+    let (mut failure, mut ran) = (Ok(()), false);
     for variant in variants {
         let mut search = Search::default();
         let mut pair = build(variant);
         let Some(mut divergence) = search.scan(&mut pair) else {
+            ran |= pair.events() > 0;
             failure = failure.and(pair.end.unwrap_or(Ok(())));
             continue;
         };
@@ -43,6 +44,7 @@ pub(super) fn earliest<'a, M: Entity<W> + 'a, W: World + 'a, V: PartialEq + Debu
     };
     match found.into_iter().min_by_key(place) {
         Some(divergence) => Err(CheckError::Diverged(Box::new(divergence))),
+        None if failure.is_ok() && !ran => Err(CheckError::NoEvents),
         None => failure.map_err(CheckError::Failed),
     }
 }

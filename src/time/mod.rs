@@ -13,6 +13,11 @@ pub use nanos::Nanos;
 /// A point in time: any integer of up to 64 bits, [`Nanos`] or [`FloatTime`].
 ///
 /// `f64` and `Duration` are not times, but the delays of the last two. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a type of time",
+    note = "a time is an integer, a `FloatTime` or `Nanos`: write `FloatTime::new(seconds)?` \
+            for a float, and `Nanos::new(duration)?` for a `Duration`"
+)]
 pub trait Time: Ordinal + Copy + Ord + Hash + Debug + Send + Sync + 'static {
     /// A length of time: the integer itself, `Duration` for [`Nanos`], `f64` for [`FloatTime`].
     type Delay: Copy + Debug + Send + Sync + 'static;

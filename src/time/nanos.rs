@@ -101,3 +101,9 @@ impl fmt::Debug for Nanos {
         self.as_duration().fmt(f)
     }
 }
+
+impl fmt::Display for Nanos {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
