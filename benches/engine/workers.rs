@@ -4,10 +4,9 @@
 use std::sync::{Arc, Barrier};
 
 use cotick::{Context, Entity, EntityId, Placement, Simulation, after};
+use cotick_benches::random::{draw, seed};
 use cotick_benches::{Case, Sample};
 use rayon::ThreadPoolBuilder;
-
-use crate::{draw, seed};
 
 struct Node {
     state: u64,

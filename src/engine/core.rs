@@ -74,9 +74,12 @@ impl<A: Send, E, T: Time> Core<A, E, T> {
     }
 
     pub(crate) fn after(&self, delay: T::Delay) -> Result<T, Error<T>> {
-        self.now()
-            .try_add(delay)
-            .map_err(|error| self.error(Fault::Time(error), None))
+        let fault = match self.now().try_add(delay) {
+            Ok(time) if time >= self.now() => return Ok(time),
+            Ok(time) => Fault::Past { time, phase: 0 },
+            Err(error) => Fault::Time(error),
+        };
+        Err(self.error(fault, None))
     }
 
     /// Refuses an event of the owner's.

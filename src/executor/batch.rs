@@ -5,18 +5,11 @@ use smallvec::SmallVec;
 
 use super::context::Worker;
 use super::deal::{Dealer, OUTSIDE, Share};
-use crate::engine::{Backend, Core, Desk, Moment, Post, Stopwatch, Window, mix};
+use crate::engine::{Backend, Core, Desk, Moment, Post, Stopwatch, Window};
 use crate::prefetch::prefetch_to_write;
 use crate::queue::calendar::Entry;
-use crate::{Executor, ExecutorContext, Placement, Time};
+use crate::{Executor, ExecutorContext, Time};
 
-/// The most shares for each worker. More even out unequal handlers, and fewer keep the merge short.
-const SHARES: usize = 4;
-/// In nanoseconds, about what a worker spends on getting a share, and the least work worth one.
-const DEAL_COST: f64 = 1_500.0;
-const LEAST_EXTRA_SHARE: f64 = 20_000.0;
-/// In nanoseconds, about what an event loses by moving between cores. Cheaper ones stay inline.
-const TRANSFER_COST: f64 = 15.0;
 /// After a parallel batch of this many events, workers gather their parts of the next in parallel.
 const WIDE: usize = 2048;
 
@@ -70,7 +63,7 @@ where
         } = self;
         let events = executor.gather(moment);
         let stopwatch = executor.sampler.start(events as u64);
-        let workers = executor.workers_for(events);
+        let workers = executor.workers_for(events, stopwatch.is_on());
         executor.was_wide = workers > 1 && events >= WIDE;
         if workers == 1 && executor.in_use == 1 {
             executor.run_alone(moment, handler, results);
@@ -117,25 +110,6 @@ impl<E: Send, T: Time> Executor<E, T> {
                 .iter()
                 .map(|worker| worker.part.len())
                 .sum::<usize>()
-    }
-
-    #[inline(always)]
-    fn workers_for(&mut self, events: usize) -> usize {
-        if events <= 1 {
-            return 1;
-        }
-        let most = self.team.size().min(events);
-        match (self.team.placement, self.cost) {
-            (Placement::Random(seed), _) => {
-                1 + mix(seed ^ mix(self.core.stats.windows)) as usize % most
-            }
-            (Placement::Measured, Some(cost)) => {
-                let work = (cost - TRANSFER_COST) * events as f64;
-                self.team.workers_for(events as f64, work - 2.0 * DEAL_COST)
-            }
-            // A cheap batch wastes a microsecond in parallel, and a dear one could waste minutes inline.
-            _ => most,
-        }
     }
 
     /// The common case of a cheap handler: the first worker holds everything, so nothing needs merging.
@@ -229,6 +203,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         handler: &(impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R + Sync),
         results: &mut Vec<R>,
     ) {
+        let size = self.share_size(events, workers);
         self.in_use = self.in_use.max(workers);
         self.workers
             .resize_with(self.in_use.max(self.workers.len()), Worker::default);
@@ -245,15 +220,6 @@ impl<E: Send, T: Time> Executor<E, T> {
             .map(Vec::as_mut_slice);
         let dealer = Mutex::new(Dealer::new(parts, &mut self.heads, &mut self.turn));
         let finished = Mutex::new(SmallVec::<[_; 32]>::new());
-        let each = self
-            .cost
-            .map_or(f64::INFINITY, |cost| cost * (events / workers) as f64);
-        let shares = match self.team.placement {
-            _ if workers == 1 => 1,
-            Placement::Measured => workers * ((each / LEAST_EXTRA_SHARE) as usize).clamp(1, SHARES),
-            _ => workers * SHARES,
-        };
-        let size = events.div_ceil(shares);
         let round_limit = self.core.round_limit;
 
         let job = |worker: &mut Worker<E, T>, _desk: Desk<'_, ()>| {
@@ -317,25 +283,5 @@ impl<E: Send, T: Time> Executor<E, T> {
                 self.core.failures.append(&mut worker.failures);
             }
         }
-    }
-
-    #[inline(never)]
-    fn record_sample(&mut self, wall: f64, events: usize, workers: usize) {
-        let busy = if workers == 1 {
-            &[wall]
-        } else {
-            &self.busy[..]
-        };
-        self.core
-            .stats
-            .count_sample(wall, busy, self.sampler.record(wall));
-        // Reading the clock, and meeting, are not the handlers' cost.
-        let overhead = if workers == 1 {
-            50.0
-        } else {
-            DEAL_COST * workers as f64
-        };
-        let cost = (busy.iter().sum::<f64>() - overhead).max(0.0) / events.max(1) as f64;
-        self.cost = Some(self.cost.map_or(cost, |known| (known + cost) / 2.0));
     }
 }

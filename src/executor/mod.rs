@@ -3,6 +3,7 @@
 mod batch;
 mod context;
 mod deal;
+mod placement;
 #[cfg(feature = "serde")]
 mod saved;
 
@@ -63,6 +64,8 @@ pub struct Executor<E, T: Time = u64> {
     sampler: Sampler,
     /// The nanoseconds that an event has lately taken.
     cost: Option<f64>,
+    /// Since the last inline one.
+    parallel_samples: u64,
     was_wide: bool,
 
     // Kept between batches for their memory.
@@ -91,6 +94,7 @@ impl<E: Send, T: Time> Default for Executor<E, T> {
             arrivals: Vec::new(),
             sampler: Sampler::default(),
             cost: None,
+            parallel_samples: 0,
             was_wide: false,
             parts: Vec::new(),
             heads: Heads::new(),
@@ -163,7 +167,7 @@ impl<E: Send, T: Time> Executor<E, T> {
     ///
     /// # Errors
     ///
-    /// As [`run`](Self::run), and if the time overflows.
+    /// As [`run`](Self::run), and if the delay is negative or overflows.
     pub fn run_for(
         &mut self,
         delay: T::Delay,

@@ -35,7 +35,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ///
     /// # Errors
     ///
-    /// As [`run`](Self::run), and if the time overflows.
+    /// As [`run`](Self::run), and if the delay is negative or overflows.
     pub fn run_for(&mut self, delay: <W::Time as Time>::Delay) -> Result<Outcome, Error<W::Time>> {
         self.run_until(self.core.after(delay)?)
     }

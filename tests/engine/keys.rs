@@ -159,6 +159,10 @@ fn a_float_period_never_drifts() {
     sim.send_periodic(id, (), FloatTime::ZERO, 0.1).unwrap();
     sim.run_until(FloatTime::new(1000.05).unwrap()).unwrap();
     assert_eq!(sim[id].0, 10_001);
+    assert!(matches!(
+        sim.run_for(-1.0).unwrap_err().kind(),
+        ErrorKind::Past { .. }
+    ));
     let error = sim.send(id, (), after(f64::NAN)).unwrap_err().error;
     assert_eq!(
         error.kind(),
