@@ -63,7 +63,7 @@ impl Call {
                 }
                 sample
             };
-            let case = case.with(name, move || Sample::at_least(20_000, &sample));
+            let case = case.with(name, move || Sample::repeated(&sample));
             (len, referee, case)
         }))
     }

@@ -26,7 +26,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 /// One timed run of a contender, without its set-up.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Sample {
     /// How long it took.
     pub elapsed: Duration,
@@ -46,10 +46,11 @@ impl Sample {
         }
     }
 
-    /// Adds up samples until they have this many operations, for work too short to time once.
-    pub fn at_least(operations: u64, mut sample: impl FnMut() -> Self) -> Self {
-        let mut total = Self::default();
-        while total.operations < operations {
+    /// Adds up samples for 40 ms, set-ups included, for work that may be too short to time once.
+    pub fn repeated(mut sample: impl FnMut() -> Self) -> Self {
+        let start = Instant::now();
+        let mut total = sample();
+        while start.elapsed() < Duration::from_millis(40) {
             let one = sample();
             total.elapsed += one.elapsed;
             total.operations += one.operations;

@@ -77,7 +77,7 @@ fn contend<T: Timers>(case: Case, len: u64, phase: Phase) -> Case {
             cycle(&mut timers, len, phase, &mut random);
             timers
         });
-        Sample::at_least(100_000, || cycle(timers, len, phase, &mut random))
+        Sample::repeated(|| cycle(timers, len, phase, &mut random))
     })
 }
 

@@ -27,7 +27,7 @@ const INK: &str = "#777c84";
 const WIDTH: f64 = 720.0;
 /// Where the bars start, and the length of the longest.
 const LEFT: f64 = 160.0;
-const LONGEST: f64 = 500.0;
+const LONGEST: f64 = 480.0;
 const BAR: f64 = 17.0;
 
 /// The ratio of each case and contender.
