@@ -22,6 +22,8 @@ const LONG_REVIEW: f64 = 1_000_000.0;
 const TOLERANCE: f64 = 0.03;
 /// A round trip between cores takes no longer than this.
 const MOST_LAG: f64 = 700.0;
+/// In a window this long, little of a worker's busy time is the cost of working together.
+const LONG_WINDOW: f64 = 50_000.0;
 /// A trial may level its workers this often before it is judged.
 const TRIAL_LEVELLINGS: u32 = 6;
 /// Before a trial, the engine waits this many times as long as the last failed one took.
@@ -179,7 +181,10 @@ impl Governor {
 
         if let Some(mut trial) = self.trial.take() {
             trial.took += wall + move_cost;
-            if cost < trial.cost {
+            // The model itself may have become dearer during the trial.
+            let plainly_gains =
+                trial.workers == 1 && work > 1.7 * wall && wall > LONG_WINDOW * windows;
+            if cost < trial.cost || plainly_gains {
                 // Do not turn straight back on the strength of one noisy review.
                 self.wait = trial.took * 2f64.powi(self.failures);
                 self.failures = (self.failures - 1).max(0);

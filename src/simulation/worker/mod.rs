@@ -8,6 +8,7 @@ mod route;
 mod run;
 #[cfg(feature = "serde")]
 mod saved;
+mod special;
 
 pub use context::Context;
 pub(crate) use cursor::{Shift, Sprint};
