@@ -4,6 +4,9 @@
 //! cost as much. A change in the number of workers is a trial: it stays only if events get cheaper,
 //! and each failure doubles the wait for the next. All times are in nanoseconds.
 
+#[cfg(test)]
+mod tests;
+
 use std::time::Instant;
 
 /// About what it costs to move an event or an entity, a keyed event,
