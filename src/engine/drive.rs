@@ -1,5 +1,8 @@
 //! The one loop: find the next window, admit its outside events, run it.
 
+#[cfg(test)]
+mod tests;
+
 use super::{Core, Error, ErrorKind, Moment, Ranked};
 use crate::Time;
 

@@ -2,7 +2,10 @@
 
 use std::panic::resume_unwind;
 
-use cotick::{EntityId, ErrorKind, Outcome, TimeError, after, at};
+use cotick::{
+    Context, Entity, EntityId, ErrorKind, FloatTime, Outcome, Simulation, TimeError, World, after,
+    at,
+};
 
 use crate::probe::*;
 
@@ -190,5 +193,52 @@ fn a_panic_while_dropping_loses_no_other_event() {
             );
         }
         assert_eq!(run(&mut sim), "same-batch@1 later@3");
+    });
+}
+
+/// An entity with only the method that it must have, in a world whose delays can be bad.
+struct Bare;
+struct Floats;
+
+impl World for Floats {
+    type Time = FloatTime;
+    type Record = ();
+}
+
+impl Entity<Floats> for Bare {
+    type Event = ();
+    fn handle(&mut self, (): (), _: &mut Context<Self, Floats>) {}
+}
+
+#[test]
+fn a_bad_lookahead_is_refused_and_loses_no_event() {
+    for delay in [-1.0, f64::NAN] {
+        let mut sim = Simulation::with_world(Floats).threads(1).lookahead(delay);
+        let id = sim.spawn(Bare);
+        sim.send(id, (), after(1.0)).unwrap();
+        let error = sim.run().unwrap_err();
+        assert!(matches!(error.kind(), ErrorKind::Setup(why) if why.contains("lookahead")));
+        let mut sim = sim.lookahead(0.0);
+        assert_eq!((sim.run(), sim.stats().events), (Ok(Outcome::Empty), 1));
+    }
+}
+
+#[test]
+fn a_serial_event_without_a_handler_fails_the_run() {
+    let mut sim = Simulation::<Bare, _>::with_world(Floats).threads(1);
+    sim.send(SERIAL, (), after(1.0)).unwrap();
+    let error = sim.run().unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::Panic(why) if why.contains("handle_serial")));
+}
+
+#[test]
+fn the_owner_cannot_send_to_the_next_id() {
+    on_any_threads(|mut sim| {
+        let failure = sim.send(EntityId::new(3), Say("early"), 1).unwrap_err();
+        assert_eq!(
+            failure.to_string(),
+            "at time 0: sent to entity 3, which was never spawned"
+        );
+        assert!(matches!(failure.event, Some(Say("early"))));
     });
 }

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use cotick::{Context, Entity, ErrorKind, FloatTime, Simulation, Time, World, after, at};
+use cotick::{
+    Context, Entity, EntityId, ErrorKind, FloatTime, Outcome, Simulation, Time, World, after, at,
+};
 
 use crate::probe::*;
 
@@ -192,4 +194,34 @@ fn a_key_works_in_a_twin_simulation() {
         assert_eq!(start(&mut sim), keys);
         assert!(sim.cancel(keys[1]).is_some());
     });
+}
+
+#[test]
+fn keys_that_name_no_event_here_cancel_nothing() {
+    let mut larger = Sim::default().threads(1);
+    larger.extend((0..4).map(|_| Probe::default()));
+    let stranger = larger.send_keyed(EntityId::new(3), Say(""), 50).unwrap();
+    on_any_threads(|sim| {
+        let mut sim = sim.lookahead(5);
+        let refused = act(|probe, cx| probe.key = Some(cx.send_keyed(A, Say("past"), 0)));
+        sim.send(B, refused, 1).unwrap();
+        sim.run().unwrap_err();
+        let void = sim[B].key.unwrap();
+        assert_eq!(void.entity(), B);
+        let cancel = act(move |_, cx| {
+            assert!(cx.cancel(void).is_none() && cx.cancel(stranger).is_none());
+        });
+        sim.send(A, cancel, 2).unwrap();
+        assert_eq!((sim.step(), sim.pending()), (Ok(Outcome::Paused), 0));
+    });
+}
+
+/// A key's serial number is split between two words at 2^16.
+#[test]
+fn many_keys_for_one_time_and_entity_all_differ() {
+    let mut sim = Sim::default().threads(1);
+    sim.spawn(Probe::default());
+    let mut send = || sim.send_keyed(A, Say(""), 1).unwrap();
+    let first = send();
+    assert!((0..1 << 16).all(|_| send() != first));
 }

@@ -96,3 +96,34 @@ fn random_streams_are_pinned() {
         );
     });
 }
+
+#[test]
+fn short_draws_and_bytes_are_cut_from_whole_draws() {
+    let mut random = Sim::default().seed(42).rng().clone();
+    let mut whole = random.clone();
+    let draws = [(); 4].map(|()| whole.next_u64());
+    assert_eq!(u64::from(random.next_u32()), draws[0] >> 32);
+    let mut bytes = [0; 11];
+    random.fill_bytes(&mut bytes);
+    assert_eq!(bytes[..8], draws[1].to_le_bytes());
+    assert_eq!(bytes[8..], draws[2].to_le_bytes()[..3]);
+    assert_eq!(random.next_u64(), draws[3]);
+}
+
+#[test]
+fn the_owner_changes_the_living_in_id_order() {
+    on_any_threads(|mut sim| {
+        sim.send(A, Say("spread"), 0).unwrap();
+        sim.despawn(B);
+        let token = Arc::new(());
+        let mut visited = Vec::new();
+        for (id, probe) in sim.entities_mut() {
+            probe.token = Some(token.clone());
+            visited.push(id);
+        }
+        assert_eq!((visited, Arc::strong_count(&token)), (vec![A, C], 3));
+        let (board, entities) = sim.world_and_entities();
+        board.value = entities.map(|(id, _)| 10 + id.index()).sum();
+        assert_eq!(sim.world().value, 22);
+    });
+}

@@ -8,4 +8,5 @@ mod memory;
 mod order;
 mod phold;
 mod probe;
+mod stats;
 mod threads;

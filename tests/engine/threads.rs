@@ -6,7 +6,7 @@ use std::sync::mpsc::channel;
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
-use cotick::{EntityId, Executor, Placement};
+use cotick::{EntityId, Executor, ExecutorContext, Placement};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
@@ -142,4 +142,49 @@ fn a_racing_outside_event_runs_in_phase_zero() {
             sim.run_until(now + 2).unwrap();
         }
     });
+}
+
+#[test]
+fn an_executor_runs_on_the_pool_that_it_is_given() {
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(2)
+        .thread_name(|_| "given".into());
+    let mut executor = Executor::new().placement(Placement::Even);
+    (0..2).for_each(|_| executor.schedule((), 0).unwrap());
+    let mut executor = executor.pool(Arc::new(pool.build().unwrap()));
+    let (barrier, mut given) = (Barrier::new(2), Vec::new());
+    let handler = |(), _: &mut ExecutorContext<()>| {
+        barrier.wait();
+        std::thread::current().name() == Some("given")
+    };
+    executor.step_into(&mut given, handler).unwrap();
+    given.sort();
+    assert_eq!(given, [false, true]);
+}
+
+#[test]
+fn the_caller_counts_as_one_of_the_threads() {
+    let mut executor = Executor::new().threads(3).placement(Placement::Even);
+    (0..3).for_each(|_| executor.schedule((), 0).unwrap());
+    let (barrier, mut pools) = (Barrier::new(3), Vec::new());
+    let handler = |(), _: &mut ExecutorContext<()>| {
+        barrier.wait();
+        rayon::current_thread_index().map(|_| rayon::current_num_threads())
+    };
+    executor.step_into(&mut pools, handler).unwrap();
+    pools.sort();
+    assert_eq!(pools, [None, Some(2), Some(2)]);
+}
+
+#[test]
+fn an_even_placement_follows_growth_but_not_each_spawn() {
+    let mut sim = Sim::default().threads(2).placement(Placement::Even);
+    sim.extend((0..200).map(|_| Probe::default()));
+    sim.send_periodic(A, Say("tick"), 0, 1).unwrap();
+    sim.step().unwrap();
+    for (spawns, rebalances) in [(20, 0), (20, 1), (20, 1)] {
+        sim.extend((0..spawns).map(|_| Probe::default()));
+        sim.step().unwrap();
+        assert_eq!(sim.stats().rebalances, rebalances);
+    }
 }

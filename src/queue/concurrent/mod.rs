@@ -13,6 +13,8 @@ mod run;
 mod saved;
 mod sleepers;
 mod stripes;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod view;
 mod waiter;

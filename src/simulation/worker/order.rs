@@ -3,6 +3,9 @@
 //! The order contract needs it, and it pays for itself in large models, which then walk their
 //! entities in memory order. Only indices move, so the size of an event does not matter.
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 
 use crate::engine::{Moment, mix};

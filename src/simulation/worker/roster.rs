@@ -1,5 +1,8 @@
 //! The entities of one worker.
 
+#[cfg(test)]
+mod tests;
+
 use crate::{EntityId, Random};
 
 /// What the engine keeps for an entity that draws random numbers or makes keys.

@@ -1,0 +1,82 @@
+//! What a run counts about itself.
+
+use std::time::{Duration, Instant};
+
+use cotick::{Executor, Placement, Stats, at};
+
+use crate::probe::*;
+
+/// Batches, windows, and parallel windows.
+fn counts(stats: &Stats) -> [u64; 3] {
+    [stats.batches, stats.windows, stats.parallel_windows]
+}
+
+#[test]
+fn batches_are_counted_by_width_and_printed() {
+    let mut executor = Executor::new().threads(2).placement(Placement::Even);
+    for (time, width) in (0..).zip([1, 2, 3, 8, 15, 16, 1]) {
+        (0..width).for_each(|_| executor.schedule((), time).unwrap());
+    }
+    executor.run(|(), _| {}).unwrap();
+    let stats = executor.stats();
+    assert_eq!(
+        Vec::from_iter(stats.widths()),
+        [(1..=1, 2), (2..=3, 2), (8..=15, 2), (16..=31, 1)]
+    );
+    let text = stats.to_string();
+    assert_eq!(
+        Vec::from_iter(text.lines().take(3)),
+        [
+            "46 events (0 late, 0 undelivered) in 7 batches",
+            "7 windows, 5 of them parallel, 0 rebalances",
+            "  2 windows of 1 to 1 events",
+        ]
+    );
+}
+
+#[test]
+fn a_lookahead_puts_several_batches_in_a_window() {
+    for (threads, lookahead, windows) in [(1, 0, 1000), (1, 10, 100), (3, 0, 1000), (3, 10, 100)] {
+        let sim = Sim::default().threads(threads).placement(Placement::Even);
+        let mut sim = sim.lookahead(lookahead);
+        sim.extend((0..3).map(|_| Probe::default()));
+        (0..1000).for_each(|time| sim.send(B, Say(""), time).unwrap());
+        sim.run().unwrap();
+        let parallel = if threads == 1 { 0 } else { windows };
+        assert_eq!(counts(sim.stats()), [1000, windows, parallel]);
+        let widths = Vec::from_iter(sim.stats().widths());
+        assert!(matches!(&widths[..], [(range, count)]
+            if range.contains(&(1000 / windows)) && *count == windows));
+    }
+}
+
+#[test]
+fn a_serial_event_is_a_batch_only_when_it_is_alone() {
+    on_any_threads(|mut sim| {
+        sim.send(A, Say("a"), 1).unwrap();
+        for when in [at(1), at(1).phase(1), at(2)] {
+            sim.send(SERIAL, Say("serial"), when).unwrap();
+        }
+        sim.run().unwrap();
+        assert_eq!((sim.stats().events, sim.stats().batches), (4, 3));
+    });
+}
+
+/// A sleep is never short, so these bounds hold on any machine.
+#[test]
+fn an_idle_worker_waits_for_a_busy_one() {
+    let nap = Duration::from_millis(5);
+    let mut sim = Sim::default().threads(3).placement(Placement::Even);
+    sim.extend((0..3).map(|_| Probe::default()));
+    sim.send_periodic(B, act(move |_, _| std::thread::sleep(nap)), 0, 1)
+        .unwrap();
+    let start = Instant::now();
+    sim.run_until(2).unwrap();
+    let took = start.elapsed();
+    let workers = &sim.stats().workers;
+    assert_eq!(workers.len(), 3);
+    assert!(workers[1].busy >= 2 * nap);
+    for worker in workers {
+        assert!((2 * nap..=took).contains(&(worker.busy + worker.waited)));
+    }
+}
