@@ -1,5 +1,8 @@
 //! What a run counts about itself.
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;

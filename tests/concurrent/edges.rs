@@ -89,3 +89,10 @@ fn a_producer_flushes_even_as_its_thread_panics() {
     assert_eq!(format!("{queue:?}"), "ConcurrentEventQueue { len: 1, .. }");
     assert_eq!(queue.dequeue(), Some((1, 'a')));
 }
+
+#[test]
+fn the_owning_iterator_knows_how_many_are_left() {
+    let mut events =
+        ConcurrentEventQueue::<_>::from_iter([(2, 'b'), (1, 'a'), (2, 'c')]).into_iter();
+    assert_eq!((events.next(), events.len()), (Some((1, 'a')), 2));
+}

@@ -242,3 +242,27 @@ fn the_owner_cannot_send_to_the_next_id() {
         assert!(matches!(failure.event, Some(Say("early"))));
     });
 }
+
+/// Cancels act before the rest of their batch, so these failures happen out of order.
+#[test]
+fn a_panic_in_a_cancelled_events_drop_takes_its_entitys_place() {
+    struct Bomb;
+    impl Drop for Bomb {
+        fn drop(&mut self) {
+            resume_unwind(Box::new("drop"));
+        }
+    }
+    on_any_threads(|mut sim| {
+        let bomb = Bomb;
+        let armed = act(move |_, _| _ = &bomb);
+        let key = sim.send_keyed(C, armed, 9).unwrap();
+        let cancel = act(move |_, cx| {
+            cx.cancel(key);
+            cx.schedule(act(|_, _| resume_unwind(Box::new("handler"))), after(0));
+        });
+        sim.send(A, cancel, 1).unwrap();
+        assert_eq!(sim.run().unwrap_err().entity(), Some(A));
+        let entities = sim.drain_failures().map(|failure| failure.error.entity());
+        assert_eq!(Vec::from_iter(entities), [Some(A), Some(C)]);
+    });
+}

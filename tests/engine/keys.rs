@@ -225,3 +225,38 @@ fn many_keys_for_one_time_and_entity_all_differ() {
     let first = send();
     assert!((0..1 << 16).all(|_| send() != first));
 }
+
+#[test]
+fn the_owner_cancels_an_event_that_is_between_two_workers() {
+    on_any_threads(|mut sim| {
+        let send = act(|probe, cx| probe.key = Some(cx.send_keyed(C, Say("never"), 9)));
+        sim.send(A, send, 1).unwrap();
+        sim.step().unwrap();
+        assert!(sim.cancel(sim[A].key.unwrap()).is_some());
+        assert_eq!((sim.next_time(), sim.pending()), (None, 0));
+    });
+}
+
+#[test]
+fn a_cancel_holds_when_it_is_alone_in_the_middle_of_a_window() {
+    on_any_threads(|sim| {
+        let mut sim = sim.lookahead(10);
+        sim.world_mut().key = Some(sim.send_keyed(B, Say("never"), 30).unwrap());
+        sim.send(A, cancel_shared(), 0).unwrap();
+        sim.run_until(1).unwrap();
+        sim.send(B, Say("before"), 8).unwrap();
+        sim.send(B, Say("after"), 12).unwrap();
+        assert_eq!(run(&mut sim), "false before@8 after@12");
+    });
+}
+
+#[test]
+fn a_series_that_has_ended_cannot_be_cancelled() {
+    on_any_threads(|mut sim| {
+        let orphaned = sim.send_periodic(B, Say("tick"), 1, 1).unwrap();
+        sim.despawn(B);
+        assert_eq!(run(&mut sim), "lost-1@1");
+        assert!(sim.cancel(orphaned).is_none());
+        assert_eq!(sim.pending(), 0);
+    });
+}

@@ -6,7 +6,7 @@ use std::sync::mpsc::channel;
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
-use cotick::{EntityId, Executor, ExecutorContext, Placement};
+use cotick::{EntityId, Executor, ExecutorContext, Placement, Stats};
 use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
@@ -187,4 +187,37 @@ fn an_even_placement_follows_growth_but_not_each_spawn() {
         sim.step().unwrap();
         assert_eq!(sim.stats().rebalances, rebalances);
     }
+}
+
+/// Many other tests rest on this.
+#[test]
+fn a_random_placement_keeps_changing() {
+    let varied = |stats: &Stats| (20..190).contains(&stats.parallel_windows);
+    let mut sim = Sim::default().threads(3).placement(Placement::Random(1));
+    sim.extend((0..100).map(|_| Probe::default()));
+    sim.send_periodic(A, Say("tick"), 0, 1).unwrap();
+    (0..200).for_each(|_| _ = sim.step().unwrap());
+    let stats = sim.stats();
+    assert!(varied(stats) && stats.rebalances > 25, "{stats}");
+
+    let mut executor = Executor::new().threads(3).placement(Placement::Random(1));
+    (0..600).for_each(|nth| executor.schedule((), nth / 3).unwrap());
+    executor.run(|(), _| {}).unwrap();
+    assert!(varied(executor.stats()), "{}", executor.stats());
+}
+
+#[test]
+fn the_caller_sleeps_until_a_slow_helper_has_finished() {
+    let mut executor = Executor::new().threads(2).placement(Placement::Even);
+    (0..2).for_each(|nth| executor.schedule(nth, 0).unwrap());
+    let (barrier, mut results) = (Barrier::new(2), Vec::new());
+    let handler = |nth, _: &mut ExecutorContext<u8>| {
+        barrier.wait();
+        if rayon::current_thread_index().is_some() {
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        nth
+    };
+    executor.step_into(&mut results, handler).unwrap();
+    assert_eq!(results, [0, 1]);
 }

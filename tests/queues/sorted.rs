@@ -72,3 +72,12 @@ fn a_long_hold_keeps_time_order_and_fifo() {
         assert_eq!(queue.iter().count(), 40_000);
     }
 }
+
+#[test]
+fn the_borrowing_iterator_counts_only_live_events() {
+    let mut queue: SortedEventQueue<_> = (0..100).map(|time| (time, ())).collect();
+    let key = queue.enqueue((), 50);
+    queue.cancel(key);
+    let mut pairs = queue.iter();
+    assert_eq!((pairs.next(), pairs.len()), (Some((0, &())), 99));
+}

@@ -56,7 +56,7 @@ impl Rig {
     fn fail_a_trial(&mut self) -> usize {
         let (windows, advice) = self.repeat(1.0, &[1.0]).unwrap();
         assert_eq!(advice, Resize(2));
-        assert_eq!(self.window(2.0, &[2.0, 2.0]), Some(Resize(1)));
+        assert_eq!(self.window(2.0, &[1.6, 1.6]), Some(Resize(1)));
         windows
     }
 }
@@ -131,6 +131,13 @@ fn a_trial_that_pays_is_kept() {
     let mut rig = Rig::suited_to(2);
     assert_eq!(rig.window(2.0, &[2.0]), Some(Resize(2)));
     assert_eq!(rig.repeat(1.0, &[1.0, 1.0]), None);
+}
+
+#[test]
+fn a_trial_that_plainly_gains_is_kept_though_the_model_grew_dearer() {
+    let mut rig = Rig::suited_to(2);
+    assert_eq!(rig.window(1.0, &[1.0]), Some(Resize(2)));
+    assert_eq!(rig.repeat(2.0, &[2.0, 2.0]), None);
 }
 
 #[test]
