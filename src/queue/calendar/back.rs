@@ -2,6 +2,7 @@
 
 use std::{iter, mem};
 
+use super::Outflow;
 use super::sorter::{self, Sorter};
 use super::tree::Tree;
 use super::wheel::{DIGIT_BITS, Place, Wheel};
@@ -82,9 +83,9 @@ impl<V> Back<V> {
         self.wheel.push(entry);
     }
 
-    /// Pushes entries until one is too early for the wheel, and returns that one.
+    /// Pushes entries until one is too early for the wheel, and returns the rest.
     #[inline(always)]
-    pub fn fill_wheel(&mut self, entries: impl Iterator<Item = Entry<V>>) -> Option<Entry<V>> {
+    pub fn fill_wheel<'a>(&mut self, entries: Outflow<'a, Entry<V>>) -> Outflow<'a, Entry<V>> {
         self.wheel.fill(self.gate, entries)
     }
 

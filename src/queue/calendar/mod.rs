@@ -13,6 +13,7 @@
 mod back;
 mod bucket;
 mod insert;
+mod outflow;
 mod sorter;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use std::mem;
 
 use back::Back;
 use insert::insert_short;
+pub(crate) use outflow::Outflow;
 
 /// A front shorter than this is cheap to insert into. A calendar has no back until it outgrows it.
 const SHORT: usize = 40;
@@ -68,6 +70,21 @@ impl<V> Calendar<V> {
             Some(back) if back.wheel_takes(time) => back.push_to_wheel(entry),
             None if self.front.len() < SHORT => insert_short(&mut self.front, entry),
             _ => self.push_early(entry),
+        }
+    }
+
+    /// Pushes all the entries, faster than a call for each would.
+    #[inline(always)]
+    pub fn append(&mut self, mut entries: Outflow<'_, Entry<V>>) {
+        loop {
+            if let Some(back) = &mut self.back {
+                entries = back.fill_wheel(entries);
+            }
+            match self.back {
+                _ if entries.len() == 0 => return,
+                None if self.front.len() < SHORT => insert_short(&mut self.front, entries.take()),
+                _ => self.push_early(entries.take()),
+            }
         }
     }
 
@@ -276,22 +293,5 @@ impl<V> Calendar<V> {
 impl<V> Default for Calendar<V> {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-impl<V> Extend<Entry<V>> for Calendar<V> {
-    /// Faster than a push for each. `entries` must not panic.
-    #[inline(always)]
-    fn extend<I: IntoIterator<Item = Entry<V>>>(&mut self, entries: I) {
-        let mut entries = entries.into_iter();
-        while let Some(entry) = match &mut self.back {
-            Some(back) => back.fill_wheel(&mut entries),
-            None => entries.next(),
-        } {
-            match self.back {
-                None if self.front.len() < SHORT => insert_short(&mut self.front, entry),
-                _ => self.push_early(entry),
-            }
-        }
     }
 }

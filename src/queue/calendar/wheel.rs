@@ -7,8 +7,8 @@
 
 use std::{iter, mem};
 
-use super::Entry;
 use super::bucket::{Bucket, Chunk, Pool};
+use super::{Entry, Outflow};
 
 pub(super) const DIGIT_BITS: u32 = 6;
 const DIGITS: usize = 1 << DIGIT_BITS;
@@ -109,10 +109,14 @@ impl<V> Wheel<V> {
         }
     }
 
-    /// Pushes entries until one is before `gate`, which is at least the base, and returns that one.
+    /// Pushes entries until one is before `gate`, which is at least the base, and returns the rest.
     /// It keeps in registers what `push` loads and stores each time.
     #[inline(always)]
-    pub fn fill(&mut self, gate: u64, entries: impl Iterator<Item = Entry<V>>) -> Option<Entry<V>> {
+    pub fn fill<'a>(
+        &mut self,
+        gate: u64,
+        mut entries: Outflow<'a, Entry<V>>,
+    ) -> Outflow<'a, Entry<V>> {
         let Self {
             base,
             len,
@@ -123,30 +127,28 @@ impl<V> Wheel<V> {
         let (base, lowest) = (*base, &mut **lowest.get_or_insert_with(new_level));
         // The times from the gate to the end of the lowest level.
         let near = ((base | (DIGITS as u64 - 1)).wrapping_add(1)).saturating_sub(gate);
-        let (mut count, mut digits, mut early) = (0, 0, None);
-        for entry in entries {
-            if entry.time.wrapping_sub(gate) < near {
-                let digit = entry.time as usize % DIGITS;
+        let (count, mut digits) = (entries.len(), 0);
+        while let Some(&Entry { time, .. }) = entries.peek() {
+            if time.wrapping_sub(gate) < near {
+                let digit = time as usize % DIGITS;
                 digits |= 1 << digit;
-                lowest[digit].push_same_time(entry, pool);
+                lowest[digit].push_same_time(entries.take(), pool);
             } else if let Place {
                 level: level @ 1..,
                 digit,
-            } = Place::of(entry.time, base)
-                && entry.time >= gate
+            } = Place::of(time, base)
+                && time >= gate
             {
                 occupied[level as usize] |= 1 << digit;
                 higher[level as usize - 1].get_or_insert_with(new_level)[digit as usize]
-                    .push(entry, pool);
+                    .push(entries.take(), pool);
             } else {
-                early = Some(entry);
                 break;
             }
-            count += 1;
         }
-        *len += count;
+        *len += count - entries.len();
         occupied[0] |= digits;
-        early
+        entries
     }
 
     #[inline(always)]

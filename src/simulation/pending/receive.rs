@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
-use std::vec::Drain;
 
 use smallvec::SmallVec;
 
@@ -11,14 +10,14 @@ use super::{Addressees, Body, Letter, Pending, Special};
 use crate::Time;
 use crate::engine::{Desk, Moment};
 use crate::prefetch::prefetch_to_write;
-use crate::queue::calendar::{Calendar, Entry};
+use crate::queue::calendar::{Calendar, Entry, Outflow};
 
 /// The heap of a merge: the next stamp of each letter, with its sender.
 pub(super) type Heads = BinaryHeap<Reverse<(Moment, usize)>>;
 
 /// A letter that is being emptied.
 struct Reader<'a, E, T: Time> {
-    entries: Drain<'a, Entry<Body<E>>>,
+    entries: Outflow<'a, Entry<Body<E>>>,
     mixed: bool,
     stamps: &'a mut Vec<Moment>,
     enclosures: &'a mut VecDeque<Special<E, T>>,
@@ -35,7 +34,7 @@ impl<'a, E, T: Time> Reader<'a, E, T> {
         }: &'a mut Letter<E, T>,
     ) -> Self {
         Self {
-            entries: entries.drain(..),
+            entries: Outflow::new(entries),
             mixed: std::mem::take(mixed),
             stamps,
             enclosures,
@@ -102,10 +101,16 @@ impl<E, T: Time> Pending<E, T> {
     #[inline(always)]
     pub(crate) fn receive_one(&mut self, letter: &mut Letter<E, T>) {
         if letter.mixed {
-            self.read(&mut Reader::new(letter), usize::MAX);
+            self.receive_mixed(letter);
         } else if letter.len() > 0 {
             append(self.agenda.phase_mut(0), &mut letter.entries);
         }
+    }
+
+    #[inline(never)]
+    fn receive_mixed(&mut self, letter: &mut Letter<E, T>) {
+        let count = letter.len();
+        self.read(&mut Reader::new(letter), count);
     }
 
     #[inline(never)]
@@ -145,22 +150,31 @@ impl<E, T: Time> Pending<E, T> {
 
     #[inline(always)]
     fn read(&mut self, reader: &mut Reader<'_, E, T>, count: usize) {
-        let entries = reader.entries.by_ref().take(count);
+        let mut entries = reader.entries.split(count);
         if !reader.mixed {
-            return self.agenda.phase_mut(0).extend(entries);
+            return self.agenda.phase_mut(0).append(entries);
         }
-        for Entry { time, mut value } in entries {
-            if let Body::Special { slot, .. } = &mut value
-                && *slot == Body::<E>::NO_SLOT
-            {
-                *slot = self.table.insert(
-                    reader
-                        .enclosures
-                        .pop_front()
-                        .expect("the special is enclosed"),
-                );
+        while let Some(phase) = entries.peek().map(|entry| entry.value.phase()) {
+            // Each run of one phase goes in bulk, once its enclosures have their slots.
+            let run = entries
+                .as_mut_slice()
+                .iter_mut()
+                .take_while(|entry| entry.value.phase() == phase);
+            let mut count = 0;
+            for entry in run {
+                if let Body::Special { slot, .. } = &mut entry.value
+                    && *slot == Body::<E>::NO_SLOT
+                {
+                    *slot = self.table.insert(
+                        reader
+                            .enclosures
+                            .pop_front()
+                            .expect("the special is enclosed"),
+                    );
+                }
+                count += 1;
             }
-            self.push(Moment::new(time, value.phase()), value);
+            self.agenda.phase_mut(phase).append(entries.split(count));
         }
     }
 }
@@ -168,7 +182,7 @@ impl<E, T: Time> Pending<E, T> {
 /// A function of its own, so that its loop has the registers to itself.
 #[inline(never)]
 fn append<V>(calendar: &mut Calendar<V>, entries: &mut Vec<Entry<V>>) {
-    calendar.extend(entries.drain(..));
+    calendar.append(Outflow::new(entries));
 }
 
 /// Starts to move a short list to this core, to be read and then overwritten, with a margin for a
