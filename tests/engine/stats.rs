@@ -80,3 +80,16 @@ fn an_idle_worker_waits_for_a_busy_one() {
         assert!((2 * nap..=took).contains(&(worker.busy + worker.waited)));
     }
 }
+
+#[test]
+fn an_executor_times_each_of_its_workers() {
+    let nap = Duration::from_millis(5);
+    for threads in [1, 2] {
+        let mut executor = Executor::new().threads(threads).placement(Placement::Even);
+        (0..2).for_each(|_| executor.schedule((), 0).unwrap());
+        executor.run(|(), _| std::thread::sleep(nap)).unwrap();
+        let workers = &executor.stats().workers;
+        assert_eq!(workers.len(), threads);
+        assert!(workers.iter().map(|worker| worker.busy).sum::<Duration>() >= 2 * nap);
+    }
+}

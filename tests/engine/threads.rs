@@ -221,3 +221,13 @@ fn the_caller_sleeps_until_a_slow_helper_has_finished() {
     executor.step_into(&mut results, handler).unwrap();
     assert_eq!(results, [0, 1]);
 }
+
+#[test]
+fn work_of_unknown_cost_starts_on_every_core_and_no_more() {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let mut sim = Sim::default().threads(cores + 1);
+    sim.extend((0..=cores).map(|_| Probe::default()));
+    sim.send(A, Say("a"), 0).unwrap();
+    sim.step().unwrap();
+    assert_eq!(sim.stats().workers.len(), cores);
+}

@@ -83,6 +83,12 @@ fn a_lasting_skew_is_levelled() {
 }
 
 #[test]
+fn the_time_to_reach_a_helper_counts_as_its_load() {
+    let (_, advice) = Rig::suited_to(2).repeat(0.004, &[0.0035; 2]).unwrap();
+    assert!(matches!(advice, Level(costs) if costs[1] > 1.1 * costs[0]));
+}
+
+#[test]
 fn a_passing_skew_is_not() {
     for between in [[3.0, 4.0], [4.0, 4.0], [4.0, 3.99]] {
         let mut rig = Rig::suited_to(2);
