@@ -132,6 +132,12 @@ impl<V> Back<V> {
         earlier(wheel, self.tree.min_time())
     }
 
+    #[inline]
+    pub fn any_first(&self) -> Option<&Entry<V>> {
+        let newest = self.wheel.newest(self.wheel.first()?);
+        newest.filter(|entry| Some(entry.time) == self.min_time())
+    }
+
     /// Moves some of the earliest entries, if there are any, to an empty front.
     #[inline(never)]
     pub fn refill(&mut self, front: &mut Vec<Entry<V>>) {

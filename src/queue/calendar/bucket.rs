@@ -53,6 +53,11 @@ impl<V> Bucket<V> {
         self.min_time
     }
 
+    #[inline]
+    pub fn newest(&self) -> Option<&Entry<V>> {
+        self.tail.last()
+    }
+
     #[inline(always)]
     pub fn push(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
         self.min_time = self.min_time.min(entry.time);

@@ -134,6 +134,14 @@ impl<V> Calendar<V> {
         self.filled_front().pop()
     }
 
+    /// Some entry with the least time, if one can be seen without moving any.
+    #[inline]
+    pub fn any_first(&self) -> Option<&Entry<V>> {
+        self.front
+            .last()
+            .or_else(|| self.back.as_ref()?.any_first())
+    }
+
     /// Pops the first entry if it is in the front, is `wanted`, and no other has its time.
     #[inline(always)]
     pub fn pop_lone_if(&mut self, wanted: impl Fn(&Entry<V>) -> bool) -> Option<Entry<V>> {

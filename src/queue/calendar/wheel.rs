@@ -180,6 +180,11 @@ impl<V> Wheel<V> {
         self.bucket(place).min_time()
     }
 
+    #[inline]
+    pub fn newest(&self, place: Place) -> Option<&Entry<V>> {
+        self.bucket(place).newest()
+    }
+
     /// The greatest time that an occupied bucket could hold.
     #[inline]
     pub fn end_of(&self, place: Place) -> u64 {

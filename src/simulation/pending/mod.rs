@@ -110,6 +110,13 @@ impl<E, T: Time> Pending<E, T> {
 
     fn shed_cancelled(&mut self) {
         for (_, calendar) in self.agenda.calendars_mut() {
+            // One live event makes the least time right. A batch skips the cancelled ones beside it.
+            if calendar
+                .any_first()
+                .is_some_and(|entry| !self.table.is_cancelled(&entry.value))
+            {
+                continue;
+            }
             while calendar
                 .first()
                 .is_some_and(|entry| self.table.shed(&entry.value))

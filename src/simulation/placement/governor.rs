@@ -82,6 +82,8 @@ pub(crate) struct Governor {
     uneven: (Vec<f64>, u32),
     /// Levellings since the workers were last level.
     levelled: u32,
+    /// The cost of an event and the gain from working together, if no move has been made since.
+    last_review: Option<(f64, f64)>,
     trial: Option<Trial>,
     /// The time until the next trial.
     wait: f64,
@@ -163,6 +165,7 @@ impl Governor {
         if !matches!(advice, Advice::Stay) {
             self.just_moved = true;
             self.uneven.1 = 0;
+            self.last_review = None;
         }
         advice
     }
@@ -181,12 +184,20 @@ impl Governor {
         let suited = suited(events / windows, work / windows);
         let lopsided = busiest(busy).1 * workers as f64 > 1.25 * busy.iter().sum::<f64>();
         self.wait -= wall;
+        // One interruption spoils a review of short windows, so the better of two counts.
+        let is_short = wall < LONG_WINDOW * windows;
+        let (cost, gain) = match self.last_review.replace((cost, work / wall)) {
+            Some((last_cost, last_gain)) if is_short => {
+                (cost.min(last_cost), last_gain.max(work / wall))
+            }
+            None if is_short && suited > 1 => return Advice::Stay,
+            _ => (cost, work / wall),
+        };
 
         if let Some(mut trial) = self.trial.take() {
             trial.took += wall + move_cost;
             // The model itself may have become dearer during the trial.
-            let plainly_gains =
-                trial.workers == 1 && work > 1.7 * wall && wall > LONG_WINDOW * windows;
+            let plainly_gains = trial.workers == 1 && gain > 1.7 && !is_short;
             if cost < trial.cost || plainly_gains {
                 // Do not turn straight back on the strength of one noisy review.
                 self.wait = trial.took * 2f64.powi(self.failures);
@@ -209,7 +220,7 @@ impl Governor {
             (self.wait, self.failures) = (self.wait.min(PATIENCE * move_cost), 0);
         }
         // Busy time includes the cache misses of working together, so a modest gain may be none.
-        let in_doubt = workers > 1 && work < 1.5 * wall;
+        let in_doubt = workers > 1 && gain < 1.5;
         let candidate = match suited {
             _ if suited >= 2 * workers || 2 * suited <= workers => suited,
             _ if in_doubt && (!lopsided || self.levelled >= TRIAL_LEVELLINGS) => 1,

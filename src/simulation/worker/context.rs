@@ -17,6 +17,8 @@ pub struct Context<'a, M: Entity<W>, W: World = ()> {
     pub(super) despawned: bool,
     /// Whether this is the only worker.
     pub(super) alone: bool,
+    /// Whether anything has been sent for the time that it was sent at.
+    pub(super) sent_for_now: bool,
     pub(super) cursor: Cursor<'a, W::Time>,
     pub(super) shared: &'a Shared<W>,
     pub(super) outbox: &'a mut LetterOf<M, W>,

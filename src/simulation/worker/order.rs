@@ -11,7 +11,7 @@ use std::ops::Range;
 use crate::engine::{Moment, mix};
 
 /// Up to here, comparing beats counting.
-const SHORT: usize = 24;
+const SHORT: usize = 32;
 /// The most bits that one pass counts by. Most events are an entity's own, and come in runs that
 /// are sorted already, so a wide pass misses the cache less than it would seem to.
 const MOST_BITS: u32 = 20;
@@ -48,15 +48,19 @@ impl Sorter {
             counts,
         } = self;
         let len = u32::try_from(items.len()).expect("a worker's batch has under 2^32 events");
-        let sorted = items.is_sorted_by_key(key);
-        if sorted || items.len() <= SHORT {
+        if items.len() <= SHORT {
+            // Each key is looked up once, and plain integers sort without branches.
+            let packed = &mut [0; SHORT][..items.len()];
+            for ((packed, item), index) in packed.iter_mut().zip(items).zip(0..) {
+                *packed = key(item) << 8 | index;
+            }
+            packed.sort_unstable();
+            order.clear();
+            order.extend(packed.iter().map(|&packed| u32::from(packed as u8)));
+            return order;
+        } else if items.is_sorted_by_key(key) {
             order.clear();
             order.extend(0..len);
-            if !sorted {
-                order.sort_unstable_by_key(|&index| {
-                    key(&items[index as usize]) << 8 | u64::from(index)
-                });
-            }
             return order;
         }
 

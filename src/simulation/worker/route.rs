@@ -8,11 +8,16 @@ use crate::time::Ordinal;
 use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, When, World, at};
 
 impl<M: Entity<W>, W: World> Context<'_, M, W> {
-    /// The path of nearly every event: two comparisons that do not depend on who it is for.
+    /// The check of nearly every event: two comparisons that do not depend on who it is for.
+    #[inline(always)]
+    fn is_plainly_valid(&self, to: EntityId, due: Moment) -> bool {
+        due.ordinal() > self.cursor.guard && to.index() < self.shared.spawned
+    }
+
     #[inline(always)]
     pub(super) fn post(&mut self, to: EntityId, event: M::Event, when: When<W::Time>) {
         match when.resolve(self.now()) {
-            Ok(due) if due.ordinal() > self.cursor.guard && to.index() < self.shared.spawned => {
+            Ok(due) if self.is_plainly_valid(to, due) => {
                 self.mail(due, Body::Plain(Address::new(to, due.phase()), event));
             }
             Ok(due) => self.post_checked(to, event, due.time(), due.phase()),
@@ -36,7 +41,11 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         action: Action<M::Event, W::Time>,
         when: When<W::Time>,
     ) -> EventKey {
-        match self.check(to, when).and_then(|due| action.check(due)) {
+        let due = match when.resolve(self.now()) {
+            Ok(due) if self.is_plainly_valid(to, due) => Ok(due),
+            _ => self.check(to, when),
+        };
+        match due.and_then(|due| action.check(due)) {
             Ok(due) => self.issue(due, to, action),
             Err(fault) => {
                 self.fail(fault, action.into_event());
@@ -127,6 +136,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
 
     #[inline(always)]
     pub(super) fn route(&mut self, due: Moment, body: Body<M::Event>) {
+        self.sent_for_now |= due.ordinal() == self.cursor.moment.ordinal();
         if due.ordinal() >= self.cursor.shift.window.horizon || self.alone {
             return self.mail(due, body);
         }

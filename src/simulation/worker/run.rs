@@ -51,6 +51,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             id: EntityId::SERIAL,
             despawned: false,
             alone,
+            sent_for_now: false,
             cursor: Cursor::new(*shift, sprint),
             shared,
             outbox: desk.letter(seat),
@@ -200,8 +201,11 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             shift,
             ..
         } = self.cursor;
-        // Nothing in a letter comes before the horizon, so a dense model never looks through it.
-        if next > Moment::new(shift.window.horizon, 0).max(moment.without_round()) {
+        // Nothing in the letter comes before this, so a dense model never looks through it.
+        let floor = moment
+            .ordinal()
+            .saturating_add(u64::from(!self.sent_for_now));
+        if next > Moment::new(shift.window.horizon.max(floor), 0) {
             next = next.min(self.outbox.earliest(&self.pending.table));
         }
         let effects = &self.effects;
