@@ -28,7 +28,7 @@ static CORES: LazyLock<usize> =
 /// A worker needs this many nanoseconds of work in a window to pay for the meeting,
 const LEAST_SHARE: f64 = 900.0;
 /// and this many to pay for sharing a core, which helps only handlers that block.
-const LEAST_SHARE_OF_CORE: f64 = 200_000.0;
+const LEAST_SHARE_OF_CORE: f64 = 500_000.0;
 
 /// The calling thread and its helpers. Workers answer each meeting with an `R`.
 pub(crate) struct Team<R> {

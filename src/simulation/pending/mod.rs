@@ -124,6 +124,7 @@ impl<E, T: Time> Pending<E, T> {
                 calendar.pop();
             }
         }
+        self.table.release();
     }
 
     fn sweep(&mut self) {

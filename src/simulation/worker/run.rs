@@ -43,7 +43,8 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             vacant,
         } = roster;
         let (slots, ids) = (&mut slots[..], &*ids);
-        let uncached = size_of_val(slots) + pending.table.bytes() > CACHED_BYTES;
+        let [many_entities, many_keyed] =
+            [size_of_val(slots), pending.table.bytes()].map(|bytes| bytes > CACHED_BYTES);
         let seat = desk.seat();
         let own = shared.layout.range(seat, shared.spawned);
         let alone = desk.is_alone() && !shared.layout.is_partial();
@@ -78,7 +79,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
                 }
                 std::mem::replace(&mut entries[index as usize].value, Body::TAKEN)
             } else if let Some(body) = cx.next_lone_event() {
-                if uncached {
+                if many_entities || many_keyed {
                     cx.fetch(cx.pending.upcoming(AHEAD), slots);
                 }
                 body
@@ -88,8 +89,11 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
                     Err(next) => break next,
                 };
                 // The processor follows a batch that came in order, and has most entities, by itself.
-                let dense = order.len() >= slots.len() / 2 && cx.pending.table.is_empty();
-                scattered = uncached && !(dense && order.clone().step_by(64).is_sorted());
+                let streams =
+                    || order.len() >= slots.len() / 2 && order.clone().step_by(64).is_sorted();
+                let is_special = |entry: &Entry<_>| matches!(entry.value, Body::Special { .. });
+                scattered = many_entities && !streams()
+                    || many_keyed && batch.iter().step_by(16).any(is_special);
                 entries = batch;
                 continue;
             };
