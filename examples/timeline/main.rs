@@ -5,8 +5,9 @@
 //! ```
 //!
 //! With the `tracing` feature, the engine opens a `window` span for each worker's share of a
-//! window, and a `serial` span for each batch of serial events. A gap in a track is time spent
-//! waiting: here, for the worker that has the costly entities until the engine evens them out,
+//! window, a `serial` span for each batch of serial events, and a `rebalance` span for each move
+//! of entities. A gap in a track is time spent waiting: here,
+//! for the worker that has the costly entities until the engine evens them out,
 //! and for the serial events.
 //!
 //! For a model of your own, copy `recorder.rs` and the lines of `record`.
@@ -105,5 +106,9 @@ fn the_trace_has_a_named_track_for_each_worker_and_for_serial_events() {
         tracks.push((track["args"]["name"].as_str().unwrap(), slices));
     }
     let workers = ["worker 0", "worker 1", "worker 2"].map(|name| (name, 100));
-    assert_eq!(tracks, [&[("serial events", 2)], &workers[..]].concat());
+    assert_eq!(tracks, [&[("between windows", 3)], &workers[..]].concat());
+    let between = of_kind("X")
+        .filter_map(|slice| slice["name"].as_str())
+        .filter(|&name| name != "window");
+    assert!(between.eq(["rebalance", "serial", "serial"]));
 }

@@ -27,7 +27,7 @@ pub struct Recorder {
 #[derive(Default)]
 struct Slice {
     name: &'static str,
-    /// `None` for serial events.
+    /// `None` for serial events and rebalancing.
     worker: Option<u64>,
     /// The simulated time.
     time: String,
@@ -51,7 +51,7 @@ impl Recorder {
 
         let workers: BTreeSet<_> = slices.iter().map(|slice| slice.worker).collect();
         let names = workers.into_iter().map(|worker| {
-            let name = worker.map_or("serial events".into(), |n| format!("worker {n}"));
+            let name = worker.map_or("between windows".into(), |n| format!("worker {n}"));
             json!({
                 "ph": "M", "name": "thread_name", "pid": 1, "tid": track(worker),
                 "args": { "name": name },

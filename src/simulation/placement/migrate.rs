@@ -123,7 +123,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// Takes time in proportion to the entities and pending events, shared among the workers.
     fn migrate(&mut self, layout: Layout) {
         #[cfg(feature = "tracing")]
-        let _span = tracing::trace_span!("rebalance", workers = layout.workers()).entered();
+        let _span =
+            tracing::trace_span!("rebalance", time = ?self.now(), workers = layout.workers())
+                .entered();
         self.settle();
         let seats = layout.workers().max(self.workers.len());
         self.workers.resize_with(seats, Worker::default);
