@@ -6,9 +6,8 @@
 //!
 //! With the `tracing` feature, the engine opens a `window` span for each worker's share of a
 //! window, a `serial` span for each batch of serial events, and a `rebalance` span for each move
-//! of entities. A gap in a track is time spent waiting: here,
-//! for the worker that has the costly entities until the engine evens them out,
-//! and for the serial events.
+//! of entities. A gap in a track is time spent waiting: here, for the worker that has the costly
+//! entities until the engine evens them out, and for the serial events.
 //!
 //! For a model of your own, copy `recorder.rs` and the lines of `record`.
 
