@@ -190,7 +190,9 @@ fn message(payload: Box<dyn Any + Send>) -> String {
         .or(payload.downcast_ref::<&str>().copied())
         .unwrap_or("(not a string)")
         .to_owned();
-    // The payload is the user's too, and may panic as it is dropped.
-    std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
+    // The payload is the user's too, and may panic as it is dropped. So may that panic's, and only
+    // a third is leaked, to end the chain.
+    let discard = |payload| catch_unwind(AssertUnwindSafe(|| drop(payload)));
+    std::mem::forget(discard(payload).or_else(discard));
     text
 }
