@@ -12,62 +12,82 @@ use crate::engine::mix;
 ///
 /// It is 32 bytes, and the same on any number of threads, so it can be part of an entity's state.
 /// Once its event has run or been cancelled, it names nothing.
+#[derive(Clone, Copy, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(transparent))]
+pub struct EventKey {
+    pub(super) name: Name,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) hint: Hint,
+    /// Which simulation the hint is for. A twin of that one has equal names, but other slots.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) instance: u32,
+}
+
+/// The whole value of a key: what is compared, hashed and saved.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct EventKey {
+#[cfg_attr(feature = "serde", serde(rename = "EventKey"))]
+pub(crate) struct Name {
     /// The ordinal of the (first) time.
     time: u64,
     /// The receiver's id, under the low half of the serial number.
     receiver: u64,
     /// The sender's id, under the high half of the serial number and the `PERIODIC` bit.
     sender: u64,
-    #[cfg_attr(feature = "serde", serde(skip))]
-    pub(super) hint: Hint,
 }
 
-/// The slot that the event was first given, which saves hashing the key while it stays there. That
-/// depends on the workers, so it is no part of a key's value: all hints are equal, and none is saved.
-#[derive(Clone, Copy, Eq)]
-pub(super) struct Hint {
-    pub(super) slot: u32,
-    /// Which simulation it is for. A twin of that one has equal keys, but other slots.
-    pub(super) instance: u32,
-}
+/// The slot that an event was first given, which saves hashing its name while it stays there.
+/// It depends on the workers, so it is no part of a key's value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Hint(pub(super) u32);
 
 impl Hint {
-    pub(super) const NONE: u32 = u32::MAX;
-
-    pub(super) fn new_instance() -> u32 {
-        static INSTANCES: AtomicU32 = AtomicU32::new(0);
-        INSTANCES.fetch_add(1, Relaxed)
-    }
+    pub(super) const NONE: Self = Self(u32::MAX);
 }
 
 impl Default for Hint {
     fn default() -> Self {
+        Self::NONE
+    }
+}
+
+pub(super) fn new_instance() -> u32 {
+    static INSTANCES: AtomicU32 = AtomicU32::new(0);
+    INSTANCES.fetch_add(1, Relaxed)
+}
+
+impl EventKey {
+    /// The entity that the event is for.
+    #[inline]
+    pub fn entity(self) -> EntityId {
+        self.name.entity()
+    }
+
+    pub(super) fn without_hint(name: Name) -> Self {
         Self {
-            slot: Self::NONE,
+            name,
+            hint: Hint::NONE,
             instance: 0,
         }
     }
-}
 
-impl PartialEq for Hint {
-    fn eq(&self, _: &Self) -> bool {
-        true
+    #[inline]
+    pub(super) fn hint_for(self, instance: u32) -> Hint {
+        if self.instance == instance {
+            self.hint
+        } else {
+            Hint::NONE
+        }
     }
-}
-
-impl Hash for Hint {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 const ID_MASK: u64 = (1 << EntityId::BITS) - 1;
 const PERIODIC: u64 = 1 << 63;
 
-impl EventKey {
+impl Name {
     /// Takes the sender's next serial number. Those wrap after 2^31, and then the time and the
-    /// receiver still tell keys apart.
+    /// receiver still tell names apart.
     #[inline]
     pub(super) fn issue(
         from: EntityId,
@@ -81,9 +101,8 @@ impl EventKey {
         let flag = if periodic { PERIODIC } else { 0 };
         Self {
             time,
-            receiver: to.index() & ID_MASK | serial << EntityId::BITS,
+            receiver: to.index() | serial << EntityId::BITS,
             sender: from.index() | (serial >> 16 << EntityId::BITS) & !PERIODIC | flag,
-            hint: Hint::default(),
         }
     }
 
@@ -91,9 +110,8 @@ impl EventKey {
     pub(super) fn void(to: EntityId) -> Self {
         Self {
             time: u64::MAX,
-            receiver: to.index() & ID_MASK,
+            receiver: to.index(),
             sender: u64::MAX,
-            hint: Hint::default(),
         }
     }
 
@@ -102,21 +120,12 @@ impl EventKey {
         self.time == u64::MAX && self.is_periodic()
     }
 
-    /// The entity that the event is for.
     #[inline]
-    pub fn entity(self) -> EntityId {
+    pub(super) fn entity(self) -> EntityId {
         EntityId::new(self.receiver & ID_MASK)
     }
 
-    /// The key without its hint, unless that is for this instance.
     #[inline]
-    pub(super) fn within(mut self, instance: u32) -> Self {
-        if self.hint.instance != instance {
-            self.hint = Hint::default();
-        }
-        self
-    }
-
     pub(super) fn ordinal(self) -> u64 {
         self.time
     }
@@ -127,20 +136,26 @@ impl EventKey {
 
     #[inline]
     pub(super) fn fingerprint(self) -> u64 {
-        mix(self
-            .receiver
-            .wrapping_add(self.sender.wrapping_mul(0x9E37_79B9_7F4A_7C15))
-            ^ self.time << 24)
+        let ends = self.sender.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        mix(ends.wrapping_add(self.receiver) ^ self.time << 24)
+    }
+}
+
+impl PartialEq for EventKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Hash for EventKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
     }
 }
 
 impl fmt::Debug for EventKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "EventKey({:#018x} for {})",
-            self.fingerprint(),
-            self.entity()
-        )
+        let (number, entity) = (self.name.fingerprint(), self.entity());
+        write!(f, "EventKey({number:#018x} for {entity})")
     }
 }

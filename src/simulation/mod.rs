@@ -127,7 +127,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             layout: Layout::default(),
             spawned: 0,
             seed: 0,
-            instance: key::Hint::new_instance(),
+            instance: key::new_instance(),
             shuffle: None,
         };
         Self {

@@ -1,7 +1,6 @@
 //! Scheduling by the owner: between runs, or in a serial event.
 
-use super::key::Hint;
-use super::pending::{Action, Item, Pending, Special};
+use super::pending::{Action, Body, Item, Pending, Special};
 use crate::engine::{Fault, Moment};
 use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, Simulation, Time, When, World};
 
@@ -72,8 +71,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// Cancels an event and returns it, or `None` if it has gone.
     #[inline]
     pub fn cancel(&mut self, key: EventKey) -> Option<M::Event> {
-        self.withdraw(key.within(self.shared.instance))?
-            .into_event()
+        self.withdraw(key)?.into_event()
     }
 
     /// Moves an event to another time, behind those already there, and returns its new key. A
@@ -88,9 +86,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         when: impl Into<When<W::Time>>,
     ) -> Result<Option<EventKey>, Error<W::Time>> {
         self.settle();
-        let key = key.within(self.shared.instance);
+        let hint = key.hint_for(self.shared.instance);
         let due = self.check(key.entity(), when.into());
-        let Some(action) = self.pending_for(key.entity()).table.find(key) else {
+        let Some(action) = self.pending_for(key.entity()).table.find(key.name, hint) else {
             return Ok(None);
         };
         let due = due
@@ -117,21 +115,16 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[inline]
     fn issue(&mut self, due: Moment, to: EntityId, action: Action<M::Event, W::Time>) -> EventKey {
         self.make_way(to);
-        let hint = Hint {
-            slot: self.pending_for(to).table.next_slot(),
-            instance: self.shared.instance,
-        };
-        let special = Special::issue(
-            EntityId::SERIAL,
-            &mut self.counters.keys,
-            to,
-            due,
-            hint,
-            action,
-        );
-        let key = special.key;
-        self.enqueue(due, Item::Special(special));
-        key
+        let special = Special::issue(EntityId::SERIAL, &mut self.counters.keys, to, due, action);
+        let (name, instance) = (special.name, self.shared.instance);
+        let pending = self.pending_at(due, to);
+        let ticket = pending.table.issue(special);
+        pending.push(due, Body::special(to, due.phase(), ticket));
+        EventKey {
+            name,
+            hint: ticket.hint(),
+            instance,
+        }
     }
 
     #[inline]
@@ -140,7 +133,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             self.settle();
             self.next = None;
         }
-        self.pending_for(key.entity()).cancel(key)
+        let hint = key.hint_for(self.shared.instance);
+        self.pending_for(key.entity()).cancel(key.name, hint)
     }
 
     #[inline]
@@ -182,11 +176,16 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     #[inline]
     pub(super) fn enqueue(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
-        let to = item.entity();
+        self.pending_at(due, item.entity()).insert(due, item);
+    }
+
+    /// The queue for an event that is about to be added.
+    #[inline]
+    fn pending_at(&mut self, due: Moment, to: EntityId) -> &mut Pending<M::Event, W::Time> {
         if to != EntityId::SERIAL {
             self.next = self.next.map(|next| next.min(due));
         }
-        self.pending_for(to).insert(due, item);
+        self.pending_for(to)
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! What the caller does alone after a window: the handlers' requests, and then the serial events.
 
-use super::pending::{Body, Due, Item};
+use super::pending::{Body, Content, Due, Item};
 use super::worker::{Report, Request, Worker, rank};
 use crate::engine::{Backend, Moment, Ranked, Window, catch};
 use crate::{Entity, EntityId, ErrorKind, Failure, Simulation, World};
@@ -28,8 +28,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                 self.fail_serial(moment, fault);
             }
             self.in_serial_event = true;
-            for entry in batch.drain(..) {
-                self.run_serial(moment, entry.value);
+            for mut entry in batch.drain(..) {
+                self.run_serial(moment, entry.value.take());
                 if !self.in_serial_event {
                     let reason = "a serial handler replaced its simulation, and the rest of its batch was dropped";
                     self.fail_serial(moment, ErrorKind::Setup(reason.into()));
@@ -74,27 +74,25 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         self.requests = requests;
     }
 
-    fn run_serial(&mut self, moment: Moment, body: Body<M::Event>) {
-        let event = match body {
-            Body::Plain(_, event) => event,
-            Body::Special { slot: special, .. } => {
-                match self.pending_for(EntityId::SERIAL).open(special, moment) {
-                    Due::Event(event) => event,
-                    Due::Occurrence(next) => {
-                        let next = next.map_err(|fault| self.fail_serial(moment, fault)).ok();
-                        let serial = self.pending_for(EntityId::SERIAL);
-                        if let Some(due) = next {
-                            serial.push(due, Body::special(special, due));
-                        }
-                        match catch(|| serial.occurrence(special, next.is_some())) {
-                            Ok(Some(event)) => event,
-                            Ok(None) => return,
-                            Err(fault) => return self.fail_serial(moment, fault),
-                        }
+    fn run_serial(&mut self, moment: Moment, content: Content<M::Event>) {
+        let serial = self.pending_for(EntityId::SERIAL);
+        let event = match content {
+            Content::Plain(event) => event,
+            Content::Special(ticket) => match serial.open(ticket, moment, || true) {
+                Due::Event(event) => event,
+                Due::Occurrence(copy, next) => {
+                    serial.push(next, Body::special(EntityId::SERIAL, next.phase(), ticket));
+                    match copy {
+                        Ok(event) => event,
+                        Err(fault) => return self.fail_serial(moment, fault),
                     }
-                    Due::Despawn | Due::Nothing => return,
                 }
-            }
+                Due::Last(event, fault) => {
+                    self.fail_serial(moment, fault);
+                    event
+                }
+                Due::Despawn | Due::Nothing => return,
+            },
         };
         self.core.stats.events += 1;
         match catch(|| M::handle_serial(event, self)) {

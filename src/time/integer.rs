@@ -3,7 +3,7 @@
 use super::{Ordinal, Time, TimeError};
 
 macro_rules! integer_time {
-    ($($int:ty)*) => {$(
+    ($wide:ty: $($int:ty)*) => {$(
         impl Time for $int {
             type Delay = Self;
 
@@ -16,11 +16,9 @@ macro_rules! integer_time {
 
             #[inline]
             fn try_add_periods(self, period: Self, count: u64) -> Result<Self, TimeError> {
-                (period as i128)
-                    .checked_mul(count.into())
-                    .and_then(|delay| delay.checked_add(self as i128))
-                    .and_then(|time| time.try_into().ok())
-                    .ok_or(TimeError::Overflow)
+                // Even at their extremes, these fit.
+                let time = self as $wide + period as $wide * <$wide>::from(count);
+                time.try_into().map_err(|_| TimeError::Overflow)
             }
         }
 
@@ -43,4 +41,5 @@ macro_rules! integer_time {
     )*};
 }
 
-integer_time!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+integer_time!(u128: u8 u16 u32 u64 usize);
+integer_time!(i128: i8 i16 i32 i64 isize);

@@ -17,6 +17,8 @@ const MIN_SORT_LIMIT: usize = 24;
 /// Short buckets are sorted together up to this length, which shares out the cost of a refill.
 const GATHER: usize = 384;
 
+/// This many entries of one time are faster to copy than to push.
+const LONG_RUN: usize = 16;
 /// More edits than this to one front show that it was too long.
 const FEW_EDITS: u32 = 6;
 
@@ -87,6 +89,20 @@ impl<V> Back<V> {
     #[inline(always)]
     pub fn fill_wheel<'a>(&mut self, entries: Outflow<'a, Entry<V>>) -> Outflow<'a, Entry<V>> {
         self.wheel.fill(self.gate, entries)
+    }
+
+    /// Pushes the first of `entries` as a block, for as long as many in a row share a time.
+    #[inline(always)]
+    pub fn push_runs(&mut self, entries: &mut Outflow<'_, Entry<V>>) {
+        while let all @ [first, second, ..] = entries.as_slice()
+            && let Some(later) = all.get(LONG_RUN)
+            && let time = first.time
+            && (time == second.time) & (time == later.time)
+            && self.wheel_takes(time)
+            && let count @ LONG_RUN.. = all.iter().take_while(|entry| entry.time == time).count()
+        {
+            self.wheel.push_all(time, entries.split(count));
+        }
     }
 
     /// Adds an entry whose time is at least the floor.

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use super::Entry;
+use super::{Entry, Outflow};
 use crate::prefetch::{prefetch, prefetch_all};
 
 /// The entries in a full chunk.
@@ -61,30 +61,62 @@ impl<V> Bucket<V> {
     #[inline(always)]
     pub fn push(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
         self.min_time = self.min_time.min(entry.time);
-        self.append(entry, pool);
-    }
-
-    /// As `push`, for a bucket of one time.
-    #[inline(always)]
-    pub fn push_same_time(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
-        self.min_time = entry.time;
-        self.append(entry, pool);
-    }
-
-    #[inline(always)]
-    fn append(&mut self, entry: Entry<V>, pool: &mut Pool<V>) {
-        if self.tail.len() == self.tail.capacity() {
+        if self.is_tail_full() {
             return self.append_to_full(entry.time, entry.value, pool);
         }
-        // The processor cannot follow so many streams of writes by itself.
-        prefetch(self.tail.as_ptr_range().end.wrapping_byte_add(WRITE_AHEAD));
+        self.fetch_ahead();
         self.tail.push(entry);
+    }
+
+    /// As `push`, for the next of `entries`, after which the least time is `min_time`.
+    #[inline(always)]
+    pub fn push_next(
+        &mut self,
+        min_time: u64,
+        entries: &mut Outflow<'_, Entry<V>>,
+        pool: &mut Pool<V>,
+    ) {
+        self.min_time = min_time;
+        self.fetch_ahead();
+        while !entries.move_to(&mut self.tail, 1) {
+            self.make_room(pool);
+        }
+    }
+
+    /// Pushes all of `entries`, which have this time.
+    pub fn push_all(&mut self, time: u64, mut entries: Outflow<'_, Entry<V>>, pool: &mut Pool<V>) {
+        self.min_time = self.min_time.min(time);
+        while entries.len() > 0 {
+            if self.is_tail_full() {
+                self.make_room(pool);
+            }
+            let room = self.tail.capacity() - self.tail.len();
+            entries.move_to(&mut self.tail, room.min(entries.len()));
+        }
+    }
+
+    #[inline(always)]
+    fn is_tail_full(&self) -> bool {
+        self.tail.len() == self.tail.capacity()
+    }
+
+    /// The processor cannot follow so many streams of writes by itself.
+    #[inline(always)]
+    fn fetch_ahead(&self) {
+        prefetch(self.tail.as_ptr_range().end.wrapping_byte_add(WRITE_AHEAD));
     }
 
     /// It takes the entry, so that the caller has nothing to keep on its stack across the call.
     #[cold]
     #[inline(never)]
     fn append_to_full(&mut self, time: u64, value: V, pool: &mut Pool<V>) {
+        self.make_room(pool);
+        self.tail.push(Entry { time, value });
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self, pool: &mut Pool<V>) {
         let len = self.tail.len();
         if len >= CHUNK {
             let fresh = pool.pop().unwrap_or_else(|| Vec::with_capacity(CHUNK));
@@ -95,7 +127,6 @@ impl<V> Bucket<V> {
         } else {
             self.tail.reserve_exact((len * 4).clamp(8, CHUNK) - len);
         }
-        self.tail.push(Entry { time, value });
     }
 
     /// Removes the oldest full chunk. The least time is then stale, unless all times are equal.

@@ -73,6 +73,17 @@ impl<V> Calendar<V> {
         }
     }
 
+    /// As [`append`](Self::append), and faster still if most entries have the time of the one before,
+    /// as they do when a model runs every tick.
+    #[inline(never)]
+    pub fn append_all(&mut self, entries: &mut Vec<Entry<V>>) {
+        let mut entries = Outflow::new(entries);
+        if let Some(back) = &mut self.back {
+            back.push_runs(&mut entries);
+        }
+        self.append(entries);
+    }
+
     /// Pushes all the entries, faster than a call for each would.
     #[inline(always)]
     pub fn append(&mut self, mut entries: Outflow<'_, Entry<V>>) {

@@ -41,14 +41,27 @@ impl<'a, V> Outflow<'a, V> {
     }
 
     #[inline(always)]
-    pub fn peek(&mut self) -> Option<&V> {
-        self.as_mut_slice().first()
+    pub fn as_slice(&self) -> &[V] {
+        // SAFETY: every item is initialised, and `MaybeUninit<V>` is laid out as `V` is.
+        unsafe { std::slice::from_raw_parts(self.items.as_ptr().cast(), self.items.len()) }
     }
 
+    /// Appends the next `count` items to `list` and says so, if it has the capacity.
     #[inline(always)]
-    pub fn as_mut_slice(&mut self) -> &mut [V] {
-        // SAFETY: every item is initialised, and `MaybeUninit<V>` is laid out as `V` is.
-        unsafe { std::slice::from_raw_parts_mut(self.items.as_mut_ptr().cast(), self.items.len()) }
+    pub fn move_to(&mut self, list: &mut Vec<V>, count: usize) -> bool {
+        let len = list.len();
+        let Some(room) = list.spare_capacity_mut().get_mut(..count) else {
+            return false;
+        };
+        let items = self.split(count).items;
+        // SAFETY: the items are initialised, and have just left the slice, so they are not read again.
+        // They fill the `count` places after the end of the list.
+        unsafe {
+            room.as_mut_ptr()
+                .copy_from_nonoverlapping(items.as_ptr(), count);
+            list.set_len(len + count);
+        }
+        true
     }
 
     /// The next item. It panics if there is none.
@@ -65,10 +78,12 @@ fn every_item_comes_out_once_and_in_order() {
     let mut words = Vec::from(["a", "b", "c"].map(String::from));
     let mut rest = Outflow::new(&mut words);
     let mut first = rest.split(2);
-    assert_eq!(
-        (first.len(), rest.peek().map(String::as_str)),
-        (2, Some("c"))
-    );
-    assert_eq!([first.take(), first.take(), rest.take()], ["a", "b", "c"]);
-    assert!(first.peek().is_none() && rest.peek().is_none() && words.is_empty());
+    assert_eq!((first.len(), rest.as_slice()), (2, &["c".into()][..]));
+    let mut moved = Vec::new();
+    assert!(!first.move_to(&mut moved, 1));
+    moved.reserve(3);
+    moved.push(first.take());
+    assert!(first.move_to(&mut moved, 1) && rest.move_to(&mut moved, 1));
+    assert_eq!(moved, ["a", "b", "c"]);
+    assert!(first.len() + rest.len() == 0 && words.is_empty());
 }

@@ -128,11 +128,11 @@ impl<V> Wheel<V> {
         // The times from the gate to the end of the lowest level.
         let near = ((base | (DIGITS as u64 - 1)).wrapping_add(1)).saturating_sub(gate);
         let (count, mut digits) = (entries.len(), 0);
-        while let Some(&Entry { time, .. }) = entries.peek() {
+        while let Some(&Entry { time, .. }) = entries.as_slice().first() {
             if time.wrapping_sub(gate) < near {
                 let digit = time as usize % DIGITS;
                 digits |= 1 << digit;
-                lowest[digit].push_same_time(entries.take(), pool);
+                lowest[digit].push_next(time, &mut entries, pool);
             } else if let Place {
                 level: level @ 1..,
                 digit,
@@ -140,8 +140,9 @@ impl<V> Wheel<V> {
                 && time >= gate
             {
                 occupied[level as usize] |= 1 << digit;
-                higher[level as usize - 1].get_or_insert_with(new_level)[digit as usize]
-                    .push(entries.take(), pool);
+                let bucket =
+                    &mut higher[level as usize - 1].get_or_insert_with(new_level)[digit as usize];
+                bucket.push_next(bucket.min_time().min(time), &mut entries, pool);
             } else {
                 break;
             }
@@ -149,6 +150,15 @@ impl<V> Wheel<V> {
         *len += count - entries.len();
         occupied[0] |= digits;
         entries
+    }
+
+    /// Adds entries that all have this time, which is at least the base.
+    pub fn push_all(&mut self, time: u64, entries: Outflow<'_, Entry<V>>) {
+        let Place { level, digit } = Place::of(time, self.base);
+        self.occupied[level as usize] |= 1 << digit;
+        self.len += entries.len();
+        let buckets = self.levels[level as usize].get_or_insert_with(new_level);
+        buckets[digit as usize].push_all(time, entries, &mut self.pool);
     }
 
     #[inline(always)]

@@ -1,81 +1,10 @@
 //! The forms that a scheduled event takes.
 
-use std::num::NonZero;
-
 #[cfg(feature = "mpi")]
 use super::wire::Wire;
 use crate::engine::{Fault, Moment};
-use crate::simulation::key::Hint;
-use crate::{EntityId, ErrorKind, EventKey, Time};
-
-/// A receiver and a phase in one word.
-#[derive(Clone, Copy)]
-pub(crate) struct Address(NonZero<u64>);
-
-impl Address {
-    /// Keeps the word from being zero, which lets [`Body`] do without a tag.
-    const MARK: NonZero<u64> = NonZero::new(1 << 63).unwrap();
-
-    #[inline(always)]
-    pub(crate) fn new(to: EntityId, phase: u8) -> Self {
-        Self(Self::MARK | (u64::from(phase) << EntityId::BITS | to.index()))
-    }
-
-    #[inline(always)]
-    pub(crate) fn entity(self) -> EntityId {
-        EntityId::new(self.0.get() & EntityId::SERIAL.index())
-    }
-
-    pub(crate) fn phase(self) -> u8 {
-        (self.0.get() >> EntityId::BITS) as u8
-    }
-}
-
-/// What a queue holds. It is no larger than a plain event with its address: anything that needs
-/// more is kept aside, so that only those who use it pay for it.
-pub(crate) enum Body<E> {
-    Plain(Address, E),
-    /// Stands for a [`Special`] in its worker's table.
-    Special {
-        slot: u32,
-        phase: u8,
-    },
-}
-
-impl<E> Body<E> {
-    /// In a letter, the slot of the next enclosure.
-    pub(crate) const NO_SLOT: u32 = u32::MAX;
-    /// Left behind in a batch when its body is taken.
-    pub(crate) const TAKEN: Self = Self::Special {
-        slot: Self::NO_SLOT,
-        phase: 0,
-    };
-
-    #[inline(always)]
-    pub(crate) fn special(slot: u32, due: Moment) -> Self {
-        Self::Special {
-            slot,
-            phase: due.phase(),
-        }
-    }
-
-    /// The receiver, among bodies of which none is special.
-    #[inline(always)]
-    pub(crate) fn plain_receiver(&self) -> EntityId {
-        match self {
-            Self::Plain(address, _) => address.entity(),
-            Self::Special { .. } => EntityId::new(0),
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn phase(&self) -> u8 {
-        match *self {
-            Self::Plain(address, _) => address.phase(),
-            Self::Special { phase, .. } => phase,
-        }
-    }
-}
+use crate::simulation::key::{Hint, Name};
+use crate::{EntityId, ErrorKind, Time};
 
 /// Anything that can be scheduled, complete in itself.
 #[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
@@ -88,8 +17,8 @@ pub(crate) enum Item<E, T: Time> {
 #[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) struct Special<E, T: Time> {
-    /// Its own key, or the one to cancel. It names the receiver in every case.
-    pub(crate) key: EventKey,
+    /// Its own, or that of the event to cancel. It has the receiver in every case.
+    pub(crate) name: Name,
     pub(crate) action: Action<E, T>,
 }
 
@@ -99,7 +28,7 @@ pub(crate) enum Action<E, T: Time> {
     Once(E),
     Repeat(Box<Series<E, T>>),
     /// Another entity's cancel. It travels as an event does, and acts before the rest of its batch.
-    Cancel,
+    Cancel(#[cfg_attr(feature = "mpi", serde(skip))] Hint),
     Despawn,
 }
 
@@ -119,7 +48,7 @@ impl<E, T: Time> Item<E, T> {
     pub(crate) fn entity(&self) -> EntityId {
         match self {
             Self::Plain(to, _) => *to,
-            Self::Special(special) => special.key.entity(),
+            Self::Special(special) => special.name.entity(),
         }
     }
 }
@@ -137,15 +66,17 @@ impl<E, T: Time> Action<E, T> {
         }))
     }
 
+    #[inline]
     pub(crate) fn is_event(&self) -> bool {
         matches!(self, Self::Once(_) | Self::Repeat(_))
     }
 
+    #[inline]
     pub(crate) fn into_event(self) -> Option<E> {
         match self {
             Self::Once(event) => Some(event),
             Self::Repeat(series) => Some(series.event),
-            Self::Cancel | Self::Despawn => None,
+            Self::Cancel(_) | Self::Despawn => None,
         }
     }
 
@@ -162,27 +93,27 @@ impl<E, T: Time> Action<E, T> {
 }
 
 impl<E, T: Time> Special<E, T> {
-    /// Gives `action` the sender's next key, with the `hint` of where it will be put. A series starts afresh.
+    /// Gives `action` the sender's next name. A series starts afresh.
     #[inline]
     pub(crate) fn issue(
         from: EntityId,
         serials: &mut u32,
         to: EntityId,
         due: Moment,
-        hint: Hint,
+
         mut action: Action<E, T>,
     ) -> Self {
         let mut periodic = false;
         if let Action::Repeat(series) = &mut action {
             (series.count, periodic) = (0, true);
         }
-        let mut key = EventKey::issue(from, serials, to, due.ordinal(), periodic);
-        key.hint = hint;
-        Self { key, action }
+        let name = Name::issue(from, serials, to, due.ordinal(), periodic);
+        Self { name, action }
     }
 }
 
 /// When occurrence `count` of a series is due, given that the one before ran at `previous`.
+#[inline]
 pub(crate) fn occurrence<T: Time>(
     first: u64,
     period: T::Delay,

@@ -5,11 +5,10 @@
 //! ascending ranges of ids. The letters of one batch therefore only need laying end to end, and those
 //! of several a merge by batch. Either way, events carry no sequence number in the queue.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::sift::sift;
-use super::{Address, Body, Item, Pending, Special, Table};
+use super::{Body, Item, Pending, Special, Table, Ticket};
 use crate::engine::{Desk, Moment};
 use crate::queue::calendar::Entry;
 use crate::{EntityId, Time};
@@ -20,12 +19,14 @@ pub(crate) struct Letter<E, T: Time> {
     pub(super) entries: Vec<Entry<Body<E>>>,
     /// The batch that sent all the entries, or `NEVER` if each has a stamp.
     pub(super) batch: Moment,
-    /// Whether any entry may be special or have a phase. If not, they are enqueued in bulk.
-    pub(super) mixed: bool,
+    /// Whether any entry may have a phase.
+    pub(super) phased: bool,
+    /// Whether there are enclosures, to be read without their cache line.
+    pub(super) encloses: bool,
     /// For each entry, the batch that sent it.
     pub(super) stamps: Vec<Moment>,
     /// The specials that are changing workers, in the order of their entries.
-    pub(super) enclosures: VecDeque<Special<E, T>>,
+    pub(super) enclosures: Vec<Special<E, T>>,
 }
 
 /// The workers that others have written to, by their numbers modulo 32.
@@ -66,9 +67,10 @@ impl<E, T: Time> Default for Letter<E, T> {
         Self {
             entries: Vec::new(),
             batch: Moment::NEVER,
-            mixed: false,
+            phased: false,
+            encloses: false,
             stamps: Vec::new(),
-            enclosures: VecDeque::new(),
+            enclosures: Vec::new(),
         }
     }
 }
@@ -87,8 +89,8 @@ impl<E, T: Time> Letter<E, T> {
     /// Adds a body that means the same to the receiver: a plain one, or any in a worker's own letter.
     #[inline(always)]
     pub(crate) fn push(&mut self, due: Moment, body: Body<E>) {
-        if due.phase() != 0 || matches!(body, Body::Special { .. }) {
-            self.mixed = true;
+        if due.phase() != 0 {
+            self.phased = true;
         }
         self.entries.push(Entry {
             time: due.ordinal(),
@@ -99,12 +101,13 @@ impl<E, T: Time> Letter<E, T> {
     /// Adds anything, for another worker.
     #[inline]
     pub(crate) fn enclose(&mut self, due: Moment, item: Item<E, T>) {
-        let phase = due.phase();
+        let (to, phase) = (item.entity(), due.phase());
         match item {
-            Item::Plain(to, event) => self.push(due, Body::Plain(Address::new(to, phase), event)),
+            Item::Plain(_, event) => self.push(due, Body::plain(to, phase, event)),
             Item::Special(special) => {
-                self.enclosures.push_back(special);
-                self.push(due, Body::special(Body::<E>::NO_SLOT, due));
+                self.encloses = true;
+                self.enclosures.push(special);
+                self.push(due, Body::special(to, phase, Ticket::NONE));
             }
         }
     }
@@ -119,7 +122,7 @@ impl<E, T: Time> Letter<E, T> {
 
     /// The least moment in a worker's own letter, but for events that it has since cancelled.
     pub(crate) fn earliest(&self, table: &Table<E, T>) -> Moment {
-        if !self.mixed {
+        if !self.phased && table.stale() == 0 {
             let least = self.entries.iter().map(|entry| entry.time).min();
             return least.map_or(Moment::NEVER, |time| Moment::new(time, 0));
         }
@@ -155,8 +158,9 @@ impl<E, T: Time> Pending<E, T> {
             ..
         } = self;
         let all = desk.letter(desk.seat());
-        let is_own = move |id: EntityId| id.index().wrapping_sub(own.start) < own.end - own.start;
-        let stays = |entry: &Entry<Body<E>>| is_own(table.receiver(&entry.value));
+        let stays = move |entry: &Entry<Body<E>>| {
+            entry.value.receiver().index().wrapping_sub(own.start) < own.end - own.start
+        };
         let batch = if all.stamps.is_empty() {
             last
         } else {
@@ -165,36 +169,40 @@ impl<E, T: Time> Pending<E, T> {
         all.batch = batch;
         if batch == Moment::NEVER {
             all.stamp(last);
-            sift(&mut all.stamps, &mut foreign.stamps, |index, _| {
-                stays(&all.entries[index])
+        }
+        // In many models, most windows have nothing to move.
+        let Some(start) = all.entries.iter().position(|entry| !stays(entry)) else {
+            return Addressees::NONE;
+        };
+        if batch == Moment::NEVER {
+            let mut entries = all.entries[start..].iter();
+            sift(&mut all.stamps, start, &mut foreign.stamps, |_| {
+                entries.next().is_some_and(&stays)
             });
         }
-        let mixed = all.mixed;
-        if mixed {
-            sift(&mut all.entries, &mut foreign.entries, |_, entry| {
-                stays(entry)
-            });
-        } else {
-            sift(&mut all.entries, &mut foreign.entries, |_, entry| {
-                is_own(entry.value.plain_receiver())
-            });
-        }
+        let phased = all.phased;
+        sift(&mut all.entries, start, &mut foreign.entries, stays);
 
         let mut addressees = Addressees::NONE;
         let mut stamps = foreign.stamps.drain(..);
         for entry in foreign.entries.drain(..) {
-            let letter = match owner(table.receiver(&entry.value)) {
+            let letter = match owner(entry.value.receiver()) {
                 Some(owner) => {
                     addressees = addressees.and(Addressees::of(owner));
                     desk.letter(owner)
                 }
                 None => &mut abroad.outgoing,
             };
-            letter.batch = batch;
-            if !mixed {
-                letter.entries.push(entry);
-            } else if let Some((due, item)) = table.take(entry) {
-                letter.enclose(due, item);
+            (letter.batch, letter.phased) = (batch, phased);
+            match entry.value.ticket() {
+                None => letter.entries.push(entry),
+                Some(ticket) => {
+                    let due = Moment::new(entry.time, entry.value.phase());
+                    let special = table
+                        .redeem(ticket)
+                        .expect("only its receiver's worker can cancel it");
+                    letter.enclose(due, Item::Special(special));
+                }
             }
             if let Some(stamp) = stamps.next() {
                 letter.stamp(stamp);

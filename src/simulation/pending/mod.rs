@@ -1,5 +1,6 @@
 //! The events that one worker holds.
 
+mod body;
 mod item;
 mod letter;
 mod receive;
@@ -12,13 +13,16 @@ mod wire;
 
 use std::collections::VecDeque;
 
-pub(crate) use item::{Action, Address, Body, Item, Special};
+pub(crate) use body::{Body, Content};
+pub(crate) use item::{Action, Item, Special};
 pub(crate) use letter::{Abroad, Addressees, Letter};
 use table::Table;
+pub(crate) use table::Ticket;
 
 use crate::engine::{Agenda, Fault, Moment, catch};
 use crate::queue::calendar::Entry;
-use crate::{EntityId, EventKey, Time};
+use crate::simulation::key::{Hint, Name};
+use crate::{EntityId, Time};
 
 /// Cancelled entries may outnumber live ones by this many before they are swept out.
 const SWEEP_SLACK: usize = 256;
@@ -31,6 +35,8 @@ pub(crate) struct Pending<E, T: Time> {
     pub(crate) table: Table<E, T>,
     /// Cancelled events whose entries were in a letter or a batch at the last sweep.
     unswept: usize,
+    /// With more stale tickets than this, a sweep may be due.
+    sweep_above: usize,
     pub(crate) abroad: Abroad<E, T>,
     /// Kept between merges for its memory.
     heads: receive::Heads,
@@ -41,8 +47,10 @@ pub(crate) struct Pending<E, T: Time> {
 /// What an entry turns out to be when its turn comes.
 pub(crate) enum Due<E, T: Time> {
     Event(E),
-    /// An occurrence of a series, which stays in its slot, and when the next is due.
-    Occurrence(Result<Moment, Fault<T>>),
+    /// A copy of a series' event, and when its ticket is next due.
+    Occurrence(Result<E, Fault<T>>, Moment),
+    /// The event of a series that cannot go on.
+    Last(E, Fault<T>),
     Despawn,
     Nothing,
 }
@@ -54,6 +62,7 @@ impl<E, T: Time> Default for Pending<E, T> {
             arrivals: VecDeque::new(),
             table: Table::default(),
             unswept: 0,
+            sweep_above: SWEEP_SLACK,
             abroad: Abroad {
                 outgoing: Letter::default(),
                 incoming: Vec::new(),
@@ -68,7 +77,7 @@ impl<E, T: Time> Default for Pending<E, T> {
 impl<E, T: Time> Pending<E, T> {
     /// Entries here, less all this worker's cancelled events, some of which may be in its letter.
     pub(crate) fn len(&self) -> isize {
-        self.agenda.len() as isize - self.table.cancelled() as isize
+        self.agenda.len() as isize - self.table.stale() as isize
     }
 
     #[inline(always)]
@@ -85,9 +94,10 @@ impl<E, T: Time> Pending<E, T> {
     /// Makes the body that stands for `item` in this worker's queue or own letter.
     #[inline(always)]
     pub(crate) fn store(&mut self, due: Moment, item: Item<E, T>) -> Body<E> {
+        let (to, phase) = (item.entity(), due.phase());
         match item {
-            Item::Plain(to, event) => Body::Plain(Address::new(to, due.phase()), event),
-            Item::Special(special) => Body::special(self.table.insert(special), due),
+            Item::Plain(_, event) => Body::plain(to, phase, event),
+            Item::Special(special) => Body::special(to, phase, self.table.insert(special)),
         }
     }
 
@@ -99,7 +109,7 @@ impl<E, T: Time> Pending<E, T> {
     /// must not depend on when this worker last swept. No batch may be in progress.
     #[inline(always)]
     pub(crate) fn next(&mut self) -> Moment {
-        if self.table.cancelled() > 0 {
+        if self.table.stale() > 0 {
             self.shed_cancelled();
         }
         let next = self.agenda.next();
@@ -127,12 +137,19 @@ impl<E, T: Time> Pending<E, T> {
         self.table.release();
     }
 
-    fn sweep(&mut self) {
-        for (_, calendar) in self.agenda.calendars_mut() {
-            calendar.extract_if(|entry| self.table.shed(&entry.value), drop);
+    /// Each sweep removes half of what it looks at, so it costs O(1) for each cancel.
+    #[inline(never)]
+    fn sweep_if_due(&mut self) {
+        let allowance = |agenda: &Agenda<_>| agenda.len() / 2 + SWEEP_SLACK;
+        self.unswept = self.unswept.min(self.table.stale());
+        if self.table.stale() - self.unswept > allowance(&self.agenda) {
+            for (_, calendar) in self.agenda.calendars_mut() {
+                calendar.extract_if(|entry| self.table.shed(&entry.value), drop);
+            }
+            self.unswept = self.table.stale();
+            self.table.release();
         }
-        self.unswept = self.table.cancelled();
-        self.table.release();
+        self.sweep_above = self.unswept + allowance(&self.agenda);
     }
 
     /// Fills the empty `batch` with the entries of `moment`, which is the least one, in FIFO order.
@@ -148,7 +165,7 @@ impl<E, T: Time> Pending<E, T> {
         let count = self.arrivals.partition_point(|&(due, ..)| due <= moment);
         batch.extend(self.arrivals.drain(..count).map(|(due, to, event)| Entry {
             time: due.ordinal(),
-            value: Body::Plain(Address::new(to, due.phase()), event),
+            value: Body::plain(to, due.phase(), event),
         }));
     }
 
@@ -177,84 +194,78 @@ impl<E, T: Time> Pending<E, T> {
         self.agenda.main().upcoming(n)
     }
 
-    #[inline]
-    pub(crate) fn cancel(&mut self, key: EventKey) -> Option<Action<E, T>> {
-        let action = self.table.cancel(key);
-        // Each sweep removes half of what it looks at, so it costs O(1) for each cancel.
-        self.unswept = self.unswept.min(self.table.cancelled());
-        if self.table.cancelled() - self.unswept > self.agenda.len() / 2 + SWEEP_SLACK {
-            self.sweep();
+    #[inline(always)]
+    pub(crate) fn cancel(&mut self, name: Name, hint: Hint) -> Option<Action<E, T>> {
+        let action = self.table.cancel(name, hint)?;
+        if self.table.stale() > self.sweep_above {
+            self.sweep_if_due();
         }
-        action
+        Some(action)
     }
 
     /// Carries out the cancels in a batch that is about to run, and returns any panics from dropping
     /// their events.
     pub(crate) fn apply_cancels(&mut self, batch: &[Entry<Body<E>>]) -> Vec<(EntityId, Fault<T>)> {
         let mut faults = Vec::new();
-        for entry in if self.table.has_cancels() { batch } else { &[] } {
-            if let Body::Special { slot, .. } = entry.value
-                && let Some(Action::Cancel) = self.table.action(slot)
-            {
-                let key = self.table.key(slot);
-                let action = self.cancel(key);
+        for ticket in batch.iter().filter_map(|entry| entry.value.ticket()) {
+            if let Some((name, &Action::Cancel(hint))) = self.table.get(ticket) {
+                let action = self.cancel(name, hint);
                 faults.extend(
                     catch(|| drop(action))
                         .err()
-                        .map(|fault| (key.entity(), fault)),
+                        .map(|fault| (name.entity(), fault)),
                 );
             }
         }
         faults
     }
 
-    /// Opens the special in `slot`, whose turn has come in the batch `moment`.
-    #[inline]
-    pub(crate) fn open(&mut self, slot: u32, moment: Moment) -> Due<E, T> {
-        let first = self.table.key(slot).ordinal();
-        if let Some(Action::Repeat(series)) = self.table.action_mut(slot) {
+    /// Opens a special whose turn has come in the batch `moment`. A series ends with its receiver.
+    #[inline(always)]
+    pub(crate) fn open(
+        &mut self,
+        ticket: Ticket,
+        moment: Moment,
+        is_alive: impl FnOnce() -> bool,
+    ) -> Due<E, T> {
+        let mut fault = None;
+        if let Some((name, Action::Repeat(series))) = self.table.get_mut(ticket) {
             series.count += 1;
-            return Due::Occurrence(item::occurrence::<T>(
-                first,
-                series.period,
-                series.count,
-                moment,
-            ));
+            match item::occurrence::<T>(name.ordinal(), series.period, series.count, moment) {
+                Ok(next) if is_alive() => {
+                    return Due::Occurrence(catch(|| (series.clone)(&series.event)), next);
+                }
+                next => fault = next.err(),
+            }
         }
-        match self.table.remove(slot).map(|special| special.action) {
-            Some(Action::Once(event)) => Due::Event(event),
-            Some(Action::Despawn) => Due::Despawn,
-            _ => Due::Nothing,
-        }
-    }
-
-    /// The event of the series in `slot`: a copy if it `goes_on`, or else the original.
-    pub(crate) fn occurrence(&mut self, slot: u32, goes_on: bool) -> Option<E> {
-        match self.table.action(slot) {
-            Some(Action::Repeat(series)) if goes_on => Some((series.clone)(&series.event)),
-            _ => self.table.remove(slot)?.action.into_event(),
+        match (
+            self.table.redeem(ticket).map(|special| special.action),
+            fault,
+        ) {
+            (Some(Action::Once(event)), _) => Due::Event(event),
+            (Some(Action::Repeat(series)), None) => Due::Event(series.event),
+            (Some(Action::Repeat(series)), Some(fault)) => Due::Last(series.event, fault),
+            (Some(Action::Despawn), _) => Due::Despawn,
+            (Some(Action::Cancel(_)) | None, _) => Due::Nothing,
         }
     }
 
-    /// Takes out everything for the entities that `leaves` picks, in FIFO order within each moment.
+    /// Moves everything for the entities that `leaves` picks to `post`, in FIFO order within each moment.
     pub(crate) fn extract(
         &mut self,
         leaves: impl Fn(EntityId) -> bool,
-        mut sink: impl FnMut(Moment, Item<E, T>),
+        mut post: impl FnMut(Moment, Item<E, T>),
     ) {
-        // Both closures use the table, though never at once.
-        let table = std::cell::RefCell::new(&mut self.table);
-        for (_, calendar) in self.agenda.calendars_mut() {
-            calendar.extract_if(
-                |entry| leaves(table.borrow().receiver(&entry.value)),
-                |entry| {
-                    table
-                        .borrow_mut()
-                        .take(entry)
-                        .into_iter()
-                        .for_each(|(due, item)| sink(due, item))
-                },
-            );
+        for (phase, calendar) in self.agenda.calendars_mut() {
+            let sink = |Entry { time, mut value }: Entry<Body<E>>| {
+                let (due, to) = (Moment::new(time, phase), value.receiver());
+                let item = match value.take() {
+                    Content::Plain(event) => Some(Item::Plain(to, event)),
+                    Content::Special(ticket) => self.table.redeem(ticket).map(Item::Special),
+                };
+                item.into_iter().for_each(|item| post(due, item));
+            };
+            calendar.extract_if(|entry| leaves(entry.value.receiver()), sink);
         }
         self.table.release();
     }

@@ -1,45 +1,25 @@
 //! Empties letters into a worker's queue, in the order that `letter` describes.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 use smallvec::SmallVec;
 
-use super::{Addressees, Body, Letter, Pending, Special};
+use super::{Addressees, Body, Letter, Pending};
 use crate::Time;
 use crate::engine::{Desk, Moment};
 use crate::prefetch::prefetch_to_write;
-use crate::queue::calendar::{Calendar, Entry, Outflow};
+use crate::queue::calendar::{Entry, Outflow};
 
 /// The heap of a merge: the next stamp of each letter, with its sender.
 pub(super) type Heads = BinaryHeap<Reverse<(Moment, usize)>>;
 
-/// A letter that is being emptied.
-struct Reader<'a, E, T: Time> {
+/// A letter that is being merged with others.
+struct Reader<'a, E> {
     entries: Outflow<'a, Entry<Body<E>>>,
-    mixed: bool,
+    phased: bool,
     stamps: &'a mut Vec<Moment>,
-    enclosures: &'a mut VecDeque<Special<E, T>>,
-}
-
-impl<'a, E, T: Time> Reader<'a, E, T> {
-    fn new(
-        Letter {
-            entries,
-            mixed,
-            stamps,
-            enclosures,
-            ..
-        }: &'a mut Letter<E, T>,
-    ) -> Self {
-        Self {
-            entries: Outflow::new(entries),
-            mixed: std::mem::take(mixed),
-            stamps,
-            enclosures,
-        }
-    }
 }
 
 impl<E, T: Time> Pending<E, T> {
@@ -88,10 +68,16 @@ impl<E, T: Time> Pending<E, T> {
                 .for_each(|letter| self.receive_one(letter));
         } else {
             let readers = letters.iter_mut().map(|letter| {
+                self.unwrap_enclosures(letter);
                 letter.stamp(letter.batch);
-                Reader::new(letter)
+                Reader {
+                    phased: std::mem::take(&mut letter.phased),
+                    entries: Outflow::new(&mut letter.entries),
+                    stamps: &mut letter.stamps,
+                }
             });
-            self.merge(&mut readers.collect::<SmallVec<[_; 8]>>());
+            let mut readers: SmallVec<[_; 8]> = readers.collect();
+            self.merge(&mut readers);
         }
         drop(letters);
         self.abroad.incoming = incoming;
@@ -100,21 +86,32 @@ impl<E, T: Time> Pending<E, T> {
     /// Empties a letter that has no stamps into the queue.
     #[inline(always)]
     pub(crate) fn receive_one(&mut self, letter: &mut Letter<E, T>) {
-        if letter.mixed {
-            self.receive_mixed(letter);
+        self.unwrap_enclosures(letter);
+        if letter.phased {
+            letter.phased = false;
+            self.enqueue_by_phase(Outflow::new(&mut letter.entries));
         } else if letter.len() > 0 {
-            append(self.agenda.phase_mut(0), &mut letter.entries);
+            self.agenda.phase_mut(0).append_all(&mut letter.entries);
+        }
+    }
+
+    /// Gives the specials of another worker's letter their tickets here.
+    #[inline(always)]
+    fn unwrap_enclosures(&mut self, letter: &mut Letter<E, T>) {
+        if letter.encloses {
+            letter.encloses = false;
+            let bodies = letter.entries.iter_mut().map(|entry| &mut entry.value);
+            for (body, special) in bodies
+                .filter(|body| body.ticket().is_some())
+                .zip(letter.enclosures.drain(..))
+            {
+                *body = Body::special(body.receiver(), body.phase(), self.table.insert(special));
+            }
         }
     }
 
     #[inline(never)]
-    fn receive_mixed(&mut self, letter: &mut Letter<E, T>) {
-        let count = letter.len();
-        self.read(&mut Reader::new(letter), count);
-    }
-
-    #[inline(never)]
-    fn merge(&mut self, readers: &mut [Reader<'_, E, T>]) {
+    fn merge(&mut self, readers: &mut [Reader<'_, E>]) {
         let mut heads = std::mem::take(&mut self.heads);
         heads.extend(
             readers
@@ -142,47 +139,29 @@ impl<E, T: Time> Pending<E, T> {
                 Some(&stamp) => std::mem::replace(&mut *rival, Reverse((stamp, sender))),
                 None => PeekMut::pop(rival),
             });
-            self.read(reader, run);
+            let entries = reader.entries.split(run);
+            if reader.phased {
+                self.enqueue_by_phase(entries);
+            } else {
+                self.agenda.phase_mut(0).append(entries);
+            }
         }
         readers.iter_mut().for_each(|reader| reader.stamps.clear());
         self.heads = heads;
     }
 
-    #[inline(always)]
-    fn read(&mut self, reader: &mut Reader<'_, E, T>, count: usize) {
-        let mut entries = reader.entries.split(count);
-        if !reader.mixed {
-            return self.agenda.phase_mut(0).append(entries);
-        }
-        while let Some(phase) = entries.peek().map(|entry| entry.value.phase()) {
-            // Each run of one phase goes in bulk, once its enclosures have their slots.
-            let run = entries
-                .as_mut_slice()
-                .iter_mut()
-                .take_while(|entry| entry.value.phase() == phase);
-            let mut count = 0;
-            for entry in run {
-                if let Body::Special { slot, .. } = &mut entry.value
-                    && *slot == Body::<E>::NO_SLOT
-                {
-                    *slot = self.table.insert(
-                        reader
-                            .enclosures
-                            .pop_front()
-                            .expect("the special is enclosed"),
-                    );
-                }
-                count += 1;
-            }
-            self.agenda.phase_mut(phase).append(entries.split(count));
+    /// Each run of one phase goes in bulk.
+    #[inline(never)]
+    fn enqueue_by_phase(&mut self, mut entries: Outflow<'_, Entry<Body<E>>>) {
+        while let all @ [first, ..] = entries.as_slice() {
+            let phase = first.value.phase();
+            let run = all
+                .iter()
+                .take_while(|entry| entry.value.phase() == phase)
+                .count();
+            self.agenda.phase_mut(phase).append(entries.split(run));
         }
     }
-}
-
-/// A function of its own, so that its loop has the registers to itself.
-#[inline(never)]
-fn append<V>(calendar: &mut Calendar<V>, entries: &mut Vec<Entry<V>>) {
-    calendar.append(Outflow::new(entries));
 }
 
 /// Starts to move a short list to this core, to be read and then overwritten, with a margin for a

@@ -4,10 +4,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::item::Series;
-use super::{Action, Body, Item, Pending, Special};
+use super::{Action, Body, Content, Item, Pending, Special};
 use crate::checkpoint::{self, Reader, Result, Writer, ensure};
 use crate::engine::Moment;
-use crate::{EntityId, EventKey, Time};
+use crate::simulation::key::{Hint, Name};
+use crate::{EntityId, Time};
 
 const EVENT: &str = "an event";
 
@@ -15,14 +16,10 @@ const EVENT: &str = "an event";
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Form<D> {
     Plain(EntityId),
-    Keyed(EventKey),
-    Periodic {
-        key: EventKey,
-        period: D,
-        count: u64,
-    },
-    Cancel(EventKey),
-    Despawn(EventKey),
+    Keyed(Name),
+    Periodic { key: Name, period: D, count: u64 },
+    Cancel(Name),
+    Despawn(Name),
 }
 
 impl<E, T> Pending<E, T>
@@ -34,27 +31,24 @@ where
     pub(crate) fn entries(&self) -> impl Iterator<Item = (Moment, &Body<E>)> {
         debug_assert!(self.arrivals.is_empty(), "a window runs all that it admits");
         let entries = self.agenda.iter_unordered();
-        entries.map(|(due, body)| (due.with_round(self.table.receiver(body).index()), body))
+        entries.map(|(due, body)| (due.with_round(body.receiver().index()), body))
     }
 
     /// Writes one of the [`entries`](Self::entries), unless it has been cancelled.
     #[inline]
     pub(crate) fn save(&self, due: Moment, body: &Body<E>, writer: &mut Writer<'_>) -> Result {
-        let (form, event) = match *body {
-            Body::Plain(address, ref event) => (Form::Plain(address.entity()), Some(event)),
-            Body::Special { slot, .. } => {
-                let key = self.table.key(slot);
-                match self.table.action(slot) {
-                    None => return Ok(()),
-                    Some(Action::Once(event)) => (Form::Keyed(key), Some(event)),
-                    Some(Action::Repeat(series)) => {
-                        let (period, count) = (series.period, series.count);
-                        (Form::Periodic { key, period, count }, Some(&series.event))
-                    }
-                    Some(Action::Cancel) => (Form::Cancel(key), None),
-                    Some(Action::Despawn) => (Form::Despawn(key), None),
+        let (form, event) = match body.content() {
+            Content::Plain(event) => (Form::Plain(body.receiver()), Some(event)),
+            Content::Special(ticket) => match self.table.get(ticket) {
+                None => return Ok(()),
+                Some((key, Action::Once(event))) => (Form::Keyed(key), Some(event)),
+                Some((key, Action::Repeat(series))) => {
+                    let (period, count) = (series.period, series.count);
+                    (Form::Periodic { key, period, count }, Some(&series.event))
                 }
-            }
+                Some((key, Action::Cancel(_))) => (Form::Cancel(key), None),
+                Some((key, Action::Despawn)) => (Form::Despawn(key), None),
+            },
         };
         writer.element(&(due.time::<T>(), due.phase(), form))?;
         event.map_or(Ok(()), |event| writer.value(event, EVENT))
@@ -65,7 +59,7 @@ impl<E: Serialize + DeserializeOwned, T: Time> Item<E, T> {
     /// Reads the rest of the item that starts with `form`.
     #[inline]
     pub(crate) fn load(due: Moment, form: Form<T::Delay>, reader: &mut Reader<'_>) -> Result<Self> {
-        let (key, action) = match form {
+        let (name, action) = match form {
             Form::Plain(to) => return Ok(Self::Plain(to, reader.value(EVENT)?)),
             Form::Keyed(key) => {
                 let matches = !key.is_periodic() && key.ordinal() == due.ordinal();
@@ -89,18 +83,18 @@ impl<E: Serialize + DeserializeOwned, T: Time> Item<E, T> {
                 )?;
                 (key, action)
             }
-            Form::Cancel(key) => (key, Action::Cancel),
+            Form::Cancel(key) => (key, Action::Cancel(Hint::NONE)),
             Form::Despawn(key) => {
                 let is_entity = key.entity() != EntityId::SERIAL;
                 ensure(is_entity, "the serial handler is to be despawned")?;
                 (key, Action::Despawn)
             }
         };
-        Ok(Self::Special(Special { key, action }))
+        Ok(Self::Special(Special { name, action }))
     }
 }
 
-fn is_occurrence<T: Time>(time: T, key: EventKey, period: T::Delay, count: u64) -> bool {
+fn is_occurrence<T: Time>(time: T, key: Name, period: T::Delay, count: u64) -> bool {
     let first = T::from_ordinal(key.ordinal());
     count <= u64::MAX / 2 && first < time && first.try_add_periods(period, count) == Ok(time)
 }

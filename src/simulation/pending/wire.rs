@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Abroad, Body, Item, Letter};
+use super::{Abroad, Content, Item, Letter};
 use crate::engine::Moment;
 use crate::{EntityId, Time};
 
@@ -41,22 +41,23 @@ impl<E: Wire, T: Time<Delay: Wire>> Abroad<E, T> {
         let Letter {
             entries,
             batch,
-            mixed,
+            phased,
+            encloses,
             stamps,
             enclosures,
         } = &mut self.outgoing;
-        *mixed = false;
+        (*phased, *encloses) = (false, false);
         let (mut stamps, mut enclosures) = (stamps.drain(..), enclosures.drain(..));
         let mut begun = smallvec::SmallVec::<[_; 64]>::from_elem(false, messages.len());
-        for entry in entries.drain(..) {
-            let phase = entry.value.phase();
-            let item = match entry.value {
-                Body::Plain(address, event) => Item::Plain(address.entity(), event),
-                Body::Special { .. } => {
+        for mut entry in entries.drain(..) {
+            let (to, phase) = (entry.value.receiver(), entry.value.phase());
+            let item = match entry.value.take() {
+                Content::Plain(event) => Item::Plain(to, event),
+                Content::Special(_) => {
                     Item::Special(enclosures.next().expect("the special is enclosed"))
                 }
             };
-            let rank = rank(item.entity());
+            let rank = rank(to);
             let message = &mut messages[rank];
             if !std::mem::replace(&mut begun[rank], true) {
                 write(&Line::<()>::Letter(*batch), message)?;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::cursor::Cursor;
-use super::{Counters, Effects, Ids, LetterOf, Request, Shared};
+use super::{Batch, Counters, Effects, Ids, LetterOf, Request, Shared};
 use crate::engine::Ranked;
 use crate::simulation::pending::{Action, Pending};
 use crate::{Entity, EntityId, ErrorKind, EventKey, Random, Time, When, World};
@@ -20,6 +20,8 @@ pub struct Context<'a, M: Entity<W>, W: World = ()> {
     /// Whether anything has been sent for the time that it was sent at.
     pub(super) sent_for_now: bool,
     pub(super) cursor: Cursor<'a, W::Time>,
+    /// On loan from the worker. Behind a reference, every event would wait for one more load.
+    pub(super) batch: Batch<M::Event>,
     pub(super) shared: &'a Shared<W>,
     pub(super) outbox: &'a mut LetterOf<M, W>,
     pub(super) pending: &'a mut Pending<M::Event, W::Time>,
@@ -46,6 +48,56 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[inline]
     pub fn id(&self) -> EntityId {
         self.id
+    }
+
+    /// Whether this entity has no further event to handle in this batch.
+    ///
+    /// It lets an entity collect its simultaneous events and then act once on them all, whatever their
+    /// order, without scheduling another event for a later phase.
+    ///
+    /// ```
+    /// use cotick::{Context, Entity, Simulation};
+    ///
+    /// #[derive(Default)]
+    /// struct Auction { bids: Vec<u32>, sold_for: Vec<u32> }
+    ///
+    /// impl Entity for Auction {
+    ///     type Event = u32;
+    ///
+    ///     fn handle(&mut self, bid: u32, cx: &mut Context<Self>) {
+    ///         self.bids.push(bid);
+    ///         if cx.is_last_in_batch() {
+    ///             self.sold_for.extend(self.bids.drain(..).max());
+    ///         }
+    ///     }
+    /// }
+    ///
+    /// let mut house = Simulation::new();
+    /// let auction = house.spawn(Auction::default());
+    /// for (bid, time) in [(5, 1), (9, 1), (7, 1), (3, 2)] {
+    ///     house.send(auction, bid, time)?;
+    /// }
+    /// house.run()?;
+    /// assert_eq!(house[auction].sold_for, [9, 3]);
+    /// # Ok::<(), cotick::Error>(())
+    /// ```
+    ///
+    /// Events that have been cancelled, or come after a [`despawn_at`](Self::despawn_at), do not count.
+    /// So if the handler cancels its own events, ask after that.
+    #[inline]
+    pub fn is_last_in_batch(&self) -> bool {
+        for body in self
+            .batch
+            .rest()
+            .take_while(|body| body.receiver() == self.id)
+        {
+            match body.ticket().map(|ticket| self.pending.table.get(ticket)) {
+                Some(Some((_, Action::Despawn))) => break,
+                Some(Some((_, Action::Cancel(_))) | None) => {}
+                _ => return false,
+            }
+        }
+        true
     }
 
     /// This entity's random stream.
@@ -75,7 +127,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
 
     /// As [`send`](Self::send), but returns a key to cancel or reschedule the event by. For a
     /// timeout of this entity's own, send it to [`id`](Self::id).
-    #[inline]
+    #[inline(always)]
     #[doc(alias = "schedule_keyed")]
     pub fn send_keyed(
         &mut self,
@@ -112,11 +164,11 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// lookahead cannot be cancelled this way, which is an error.
     #[inline]
     pub fn cancel(&mut self, key: EventKey) -> Option<M::Event> {
-        let key = key.within(self.shared.instance);
+        let hint = key.hint_for(self.shared.instance);
         if key.entity() == self.id {
-            return self.pending.cancel(key)?.into_event();
+            return self.pending.cancel(key.name, hint)?.into_event();
         }
-        if let Err(fault) = self.cancel_foreign(key) {
+        if let Err(fault) = self.cancel_foreign(key.name, hint) {
             self.fail(fault, None);
         }
         None
@@ -129,16 +181,16 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         key: EventKey,
         when: impl Into<When<W::Time>>,
     ) -> Option<EventKey> {
-        let key = key.within(self.shared.instance);
+        let hint = key.hint_for(self.shared.instance);
         let checked = if key.entity() == self.id {
             let due = self.check(self.id, when.into());
-            let action = self.pending.table.find(key)?;
+            let action = self.pending.table.find(key.name, hint)?;
             due.and_then(|due| action.check(due))
         } else {
             Err(ErrorKind::ForeignKey)
         };
         let due = checked.map_err(|fault| self.fail(fault, None)).ok()?;
-        let action = self.pending.cancel(key)?;
+        let action = self.pending.cancel(key.name, hint)?;
         Some(self.issue(due, self.id, action))
     }
 

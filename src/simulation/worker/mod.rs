@@ -1,5 +1,6 @@
 //! A worker: a range of entities with their events, which any thread may claim for a window.
 
+mod batch;
 mod context;
 mod cursor;
 mod order;
@@ -10,18 +11,18 @@ mod run;
 mod saved;
 mod special;
 
+use batch::Batch;
 pub use context::Context;
 pub(crate) use cursor::{Shift, Sprint};
-use order::Sorter;
 use roster::Ids;
 pub(crate) use roster::{Counters, Roster};
 #[cfg(feature = "serde")]
 pub(crate) use saved::Counts;
 
-use super::pending::{Addressees, Body, Item, Letter, Pending};
+use super::pending::{Addressees, Item, Letter, Pending};
 use super::placement::Layout;
 use crate::engine::{Moment, Ranked};
-use crate::queue::calendar::Entry;
+
 use crate::{Entity, EntityId, Failure, World};
 
 pub(crate) type LetterOf<M, W> = Letter<<M as Entity<W>>::Event, <W as World>::Time>;
@@ -34,8 +35,7 @@ pub(crate) struct Worker<M: Entity<W>, W: World> {
     pub(crate) effects: Effects<M, W>,
     /// In event order. They wait here until the owner asks for them.
     pub(crate) records: Vec<Ranked<W::Record>>,
-    batch: Vec<Entry<Body<M::Event>>>,
-    sorter: Sorter,
+    batch: Batch<M::Event>,
 }
 
 /// What handlers ask of the whole simulation. It is done when the workers meet.
@@ -112,8 +112,7 @@ impl<M: Entity<W>, W: World> Default for Worker<M, W> {
                 undelivered: 0,
             },
             records: Vec::new(),
-            batch: Vec::new(),
-            sorter: Sorter::default(),
+            batch: Batch::default(),
         }
     }
 }

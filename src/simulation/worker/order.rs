@@ -19,34 +19,37 @@ const MOST_BITS: u32 = 20;
 /// Scratch space, kept between batches.
 #[derive(Default)]
 pub(super) struct Sorter {
-    order: Vec<u32>,
     spare: Vec<u32>,
     counts: Vec<u32>,
 }
 
 impl Sorter {
-    /// The indices of `items` in stable order of `key`, which is always within `keys`.
+    /// Sets `order` to the indices of `items` in stable order of `key`, which is always within `keys`.
     #[inline(always)]
     pub(super) fn order<V>(
         &mut self,
         items: &[V],
         keys: Range<u64>,
         key: impl Fn(&V) -> u64 + Copy,
-    ) -> &[u32] {
+        order: &mut Vec<u32>,
+    ) {
         if items.len() == 1 {
-            &[0]
+            order.clear();
+            order.push(0);
         } else {
-            self.sort(items, keys, key)
+            self.sort(items, keys, key, order);
         }
     }
 
     #[inline(never)]
-    fn sort<V>(&mut self, items: &[V], keys: Range<u64>, key: impl Fn(&V) -> u64 + Copy) -> &[u32] {
-        let Self {
-            order,
-            spare,
-            counts,
-        } = self;
+    fn sort<V>(
+        &mut self,
+        items: &[V],
+        keys: Range<u64>,
+        key: impl Fn(&V) -> u64 + Copy,
+        order: &mut Vec<u32>,
+    ) {
+        let Self { spare, counts } = self;
         let len = u32::try_from(items.len()).expect("a worker's batch has under 2^32 events");
         if items.len() <= SHORT {
             // Each key is looked up once, and plain integers sort without branches.
@@ -57,11 +60,11 @@ impl Sorter {
             packed.sort_unstable();
             order.clear();
             order.extend(packed.iter().map(|&packed| u32::from(packed as u8)));
-            return order;
+            return;
         } else if items.is_sorted_by_key(key) {
             order.clear();
             order.extend(0..len);
-            return order;
+            return;
         }
 
         // A least-significant-digit radix sort, with not many more counters than items.
@@ -73,7 +76,7 @@ impl Sorter {
         if passes == 1 {
             // The low bits of the keys are in order already, if read from those of the least.
             distribute((0..).zip(items), keys, key, counts, order);
-            return order;
+            return;
         }
         spare.resize(items.len(), 0);
         let (least, digits) = (keys.start, 0..1 << digit_bits);
@@ -95,7 +98,6 @@ impl Sorter {
                 order,
             );
         }
-        order
     }
 }
 

@@ -58,6 +58,7 @@ impl Ids {
         slot.try_into().unwrap_or(usize::MAX)
     }
 
+    #[cold]
     #[inline(never)]
     fn search(&self, id: u64) -> Result<usize, usize> {
         let next = self.earlier.partition_point(|run| run.id <= id);

@@ -2,10 +2,10 @@
 
 use super::{Context, Counters, Request, rank};
 use crate::engine::{Fault, Moment, Ranked};
-use crate::simulation::key::Hint;
-use crate::simulation::pending::{Action, Address, Body, Item, Special};
+use crate::simulation::key::{Hint, Name};
+use crate::simulation::pending::{Action, Body, Item, Special};
 use crate::time::Ordinal;
-use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, When, World, at};
+use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, TimeError, When, World, at};
 
 impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// The check of nearly every event: two comparisons that do not depend on who it is for.
@@ -18,7 +18,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     pub(super) fn post(&mut self, to: EntityId, event: M::Event, when: When<W::Time>) {
         match when.resolve(self.now()) {
             Ok(due) if self.is_plainly_valid(to, due) => {
-                self.mail(due, Body::Plain(Address::new(to, due.phase()), event));
+                self.mail(due, Body::plain(to, due.phase(), event));
             }
             Ok(due) => self.post_checked(to, event, due.time(), due.phase()),
             Err(error) => self.fail(ErrorKind::Time(error), Some(event)),
@@ -34,26 +34,55 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn post_special(
         &mut self,
         to: EntityId,
         action: Action<M::Event, W::Time>,
         when: When<W::Time>,
     ) -> EventKey {
-        let due = match when.resolve(self.now()) {
-            Ok(due) if self.is_plainly_valid(to, due) => Ok(due),
-            _ => self.check(to, when),
-        };
-        match due.and_then(|due| action.check(due)) {
-            Ok(due) => self.issue(due, to, action),
-            Err(fault) => {
-                self.fail(fault, action.into_event());
-                EventKey::void(self.id)
+        match when.resolve(self.now()) {
+            Ok(due) if self.is_plainly_valid(to, due) && action.check(due).is_ok() => {
+                let (key, body) = self.store(due, to, action);
+                self.mail(due, body);
+                key
+            }
+            due => {
+                // Rebuilt, or the common path would return its key through memory too, and stall.
+                let EventKey {
+                    name,
+                    hint,
+                    instance,
+                } = self.post_special_checked(to, action, due.map(|due| (due.time(), due.phase())));
+                EventKey {
+                    name,
+                    hint,
+                    instance,
+                }
             }
         }
     }
 
+    #[inline(never)]
+    fn post_special_checked(
+        &mut self,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+        due: Result<(W::Time, u8), TimeError>,
+    ) -> EventKey {
+        let due = due
+            .map_err(ErrorKind::Time)
+            .and_then(|(time, phase)| self.check(to, at(time).phase(phase)));
+        match due.and_then(|due| action.check(due)) {
+            Ok(due) => self.issue(due, to, action),
+            Err(fault) => {
+                self.fail(fault, action.into_event());
+                EventKey::without_hint(Name::void(self.id))
+            }
+        }
+    }
+
+    /// Sends a special that has been checked.
     #[inline]
     pub(super) fn issue(
         &mut self,
@@ -61,14 +90,34 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         to: EntityId,
         action: Action<M::Event, W::Time>,
     ) -> EventKey {
-        let hint = Hint {
-            slot: self.pending.table.next_slot(),
+        if to == EntityId::SERIAL {
+            let special = Special::issue(self.id, &mut self.counters().keys, to, due, action);
+            let key = EventKey::without_hint(special.name);
+            self.dispatch(due, Item::Special(special));
+            return key;
+        }
+        let (key, body) = self.store(due, to, action);
+        self.route(due, body);
+        key
+    }
+
+    /// Puts a new special in this worker's table. One for another worker moves on with the mail.
+    #[inline(always)]
+    fn store(
+        &mut self,
+        due: Moment,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+    ) -> (EventKey, Body<M::Event>) {
+        let special = Special::issue(self.id, &mut self.counters().keys, to, due, action);
+        let name = special.name;
+        let ticket = self.pending.table.issue(special);
+        let key = EventKey {
+            name,
+            hint: ticket.hint(),
             instance: self.shared.instance,
         };
-        let special = Special::issue(self.id, &mut self.counters().keys, to, due, hint, action);
-        let key = special.key;
-        self.dispatch(due, Item::Special(special));
-        key
+        (key, Body::special(to, due.phase(), ticket))
     }
 
     #[inline(always)]
@@ -97,28 +146,29 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         }
     }
 
-    pub(super) fn cancel_foreign(&mut self, key: EventKey) -> Result<(), Fault<W::Time>> {
+    pub(super) fn cancel_foreign(&mut self, name: Name, hint: Hint) -> Result<(), Fault<W::Time>> {
         let now = self.cursor.moment.ordinal();
-        let known = key.entity().index() < self.shared.spawned || key.entity() == EntityId::SERIAL;
-        if !known || key.is_void() || (key.ordinal() < now && !key.is_periodic()) {
+        let known =
+            name.entity().index() < self.shared.spawned || name.entity() == EntityId::SERIAL;
+        if !known || name.is_void() || (name.ordinal() < now && !name.is_periodic()) {
             return Ok(());
         }
         let due = match self.cursor.reach() {
             Some(reach) if reach == now => self.cursor.moment.without_round(),
             // Only its receiver knows whether the next occurrence is within reach.
-            _ if key.is_periodic() => return Err(ErrorKind::ForeignKey),
-            Some(reach) if reach <= key.ordinal() => Moment::new(reach, 0),
+            _ if name.is_periodic() => return Err(ErrorKind::ForeignKey),
+            Some(reach) if reach <= name.ordinal() => Moment::new(reach, 0),
             _ => {
                 return Err(ErrorKind::Lookahead {
-                    time: Ordinal::from_ordinal(key.ordinal()),
+                    time: Ordinal::from_ordinal(name.ordinal()),
                 });
             }
         };
         self.dispatch(
             due,
             Item::Special(Special {
-                key,
-                action: Action::Cancel,
+                name,
+                action: Action::Cancel(hint),
             }),
         );
         Ok(())

@@ -2,19 +2,18 @@
 
 use std::ops::Range;
 
+use super::batch::AHEAD;
 use super::cursor::{Cursor, Shift, Sprint};
-use super::order::{Sorter, shuffle};
+use super::order::shuffle;
 use super::{Context, LetterOf, Report, Roster, Shared, Worker};
 use crate::engine::{Desk, Moment, catch};
 use crate::prefetch::prefetch;
 use crate::queue::calendar::Entry;
-use crate::simulation::pending::Body;
+use crate::simulation::pending::{Body, Content};
 use crate::{Entity, EntityId, World};
 
-/// Entities and keyed events that take more bytes than this are fetched into the cache early:
+/// Entities and keyed events that take more bytes than this are fetched into the cache early.
 const CACHED_BYTES: usize = 128 << 10;
-/// this many events early.
-const AHEAD: usize = 8;
 
 impl<M: Entity<W>, W: World> Worker<M, W> {
     /// Runs the worker's batches. Its letters must be empty, and are left with what it sends.
@@ -34,7 +33,6 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             effects,
             records,
             batch,
-            sorter,
         } = self;
         let Roster {
             slots,
@@ -54,6 +52,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             alone,
             sent_for_now: false,
             cursor: Cursor::new(*shift, sprint),
+            batch: std::mem::take(batch),
             shared,
             outbox: desk.letter(seat),
             pending,
@@ -63,49 +62,33 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             records,
         };
 
-        let (mut entries, mut order): (&mut [Entry<_>], _) = (&mut [], [].iter());
-        let mut scattered = false;
         let next = loop {
-            let body = if let Some(&index) = order.next() {
-                if scattered && let Some(&[near, .., far]) = order.as_slice().get(AHEAD..2 * AHEAD)
-                {
-                    prefetch(entries.as_ptr().wrapping_add(far as usize));
-                    cx.fetch(
-                        entries
-                            .get(near as usize)
-                            .map(|entry: &Entry<_>| &entry.value),
-                        slots,
-                    );
-                }
-                std::mem::replace(&mut entries[index as usize].value, Body::TAKEN)
-            } else if let Some(body) = cx.next_lone_event() {
+            cx.fetch(cx.batch.upcoming(), slots);
+            let (id, content) = if let Some(next) = cx.batch.pop() {
+                next
+            } else if let Some(mut body) = cx.next_lone_event() {
                 if many_entities || many_keyed {
                     cx.fetch(cx.pending.upcoming(AHEAD), slots);
                 }
-                body
+                (body.receiver(), body.take())
+            } else if let Err(next) = cx.next_batch(&own) {
+                break next;
             } else {
-                order = match cx.next_batch(batch, sorter, &own) {
-                    Ok(order) => order.iter(),
-                    Err(next) => break next,
-                };
-                // The processor follows a batch that came in order, and has most entities, by itself.
-                let streams =
-                    || order.len() >= slots.len() / 2 && order.clone().step_by(64).is_sorted();
-                let is_special = |entry: &Entry<_>| matches!(entry.value, Body::Special { .. });
-                scattered = many_entities && !streams()
-                    || many_keyed && batch.iter().step_by(16).any(is_special);
-                entries = batch;
+                if many_entities && !cx.batch.streams(slots.len())
+                    || many_keyed && cx.batch.has_specials()
+                {
+                    cx.batch.fetch_ahead();
+                }
                 continue;
             };
-
-            let (id, event) = match body {
-                Body::Plain(address, event) => (address.entity(), event),
-                Body::Special { slot: special, .. } => match cx.open(special, slots, vacant) {
-                    Some(event) => (cx.id, event),
+            cx.id = id;
+            let event = match content {
+                Content::Plain(event) => event,
+                Content::Special(ticket) => match cx.open(ticket, slots, vacant) {
+                    Some(event) => event,
                     None => continue,
                 },
             };
-            cx.id = id;
             let Some(Some(entity)) = slots.get_mut(ids.slot(id)) else {
                 cx.undelivered(event);
                 continue;
@@ -119,6 +102,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             }
         };
         let (mut report, last) = (cx.report(next), cx.cursor.moment);
+        *batch = cx.batch;
         if !alone && report.batches > 0 {
             let owner = |id| (!shared.layout.is_abroad(id)).then(|| shared.layout.owner(id));
             report.addressees = pending.sort_out(&mut desk, last, own, owner);
@@ -132,14 +116,10 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// Starts to bring what an event needs first into the cache.
     #[inline(always)]
     fn fetch(&self, body: Option<&Body<M::Event>>, slots: &[Option<M>]) {
-        match body {
-            Some(Body::Plain(address, _)) => prefetch(
-                slots
-                    .as_ptr()
-                    .wrapping_add(self.ids.guess(address.entity())),
-            ),
-            Some(&Body::Special { slot, .. }) => self.pending.table.fetch(slot),
-            None => {}
+        let Some(body) = body else { return };
+        prefetch(slots.as_ptr().wrapping_add(self.ids.guess(body.receiver())));
+        if let Some(ticket) = body.ticket() {
+            self.pending.table.fetch(ticket);
         }
     }
 
@@ -156,15 +136,10 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         Some(entry.value)
     }
 
-    /// Refills `batch` and gives the order to run it in, or else the least moment in the queue.
+    /// Refills the batch, or else gives the least moment in the queue.
     #[inline(never)]
-    fn next_batch<'s>(
-        &mut self,
-        batch: &mut Vec<Entry<Body<M::Event>>>,
-        sorter: &'s mut Sorter,
-        own: &Range<u64>,
-    ) -> Result<&'s [u32], Moment> {
-        batch.clear();
+    fn next_batch(&mut self, own: &Range<u64>) -> Result<(), Moment> {
+        self.batch.entries.clear();
         if self.alone {
             self.pending.receive_one(self.outbox);
         }
@@ -179,21 +154,21 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         }
 
         let moment = self.cursor.moment;
-        self.pending.take(moment, batch);
-        if self.pending.table.is_empty() && self.shared.shuffle.is_none() {
-            return Ok(sorter.order(batch, own.clone(), |entry| {
-                entry.value.plain_receiver().index()
-            }));
+        self.pending.take(moment, &mut self.batch.entries);
+        if self.pending.table.has_cancels() {
+            self.apply_cancels();
         }
-        self.apply_cancels(batch);
-        let pending = &*self.pending;
-        let index = |entry: &Entry<_>| pending.table.receiver(&entry.value).index();
         if let Some(seed) = self.shared.shuffle {
-            shuffle(batch, seed, moment, |entry| {
-                pending.table.is_live(&entry.value).then(|| index(entry))
-            });
+            let table = &self.pending.table;
+            shuffle(
+                &mut self.batch.entries,
+                seed,
+                moment,
+                |Entry { value, .. }| table.is_live(value).then(|| value.receiver().index()),
+            );
         }
-        Ok(sorter.order(batch, own.clone(), index))
+        self.batch.sort(own.clone());
+        Ok(())
     }
 
     /// `next` is the least moment in the queue.

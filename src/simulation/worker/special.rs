@@ -2,41 +2,38 @@
 
 use super::Context;
 use crate::engine::catch;
-use crate::queue::calendar::Entry;
-use crate::simulation::pending::{Body, Due};
+
+use crate::simulation::pending::{Body, Due, Ticket};
 use crate::{Entity, World};
 
 impl<M: Entity<W>, W: World> Context<'_, M, W> {
-    pub(super) fn apply_cancels(&mut self, batch: &[Entry<Body<M::Event>>]) {
-        for (id, fault) in self.pending.apply_cancels(batch) {
+    #[inline(never)]
+    pub(super) fn apply_cancels(&mut self) {
+        for (id, fault) in self.pending.apply_cancels(&self.batch.entries) {
             self.id = id;
             self.fail(fault, None);
         }
     }
 
-    /// Makes a special's entity the current one, and returns its event, if it holds one.
+    /// The event of one of the current entity's specials, if it holds one.
     #[inline(never)]
     pub(super) fn open(
         &mut self,
-        special: u32,
+        ticket: Ticket,
         slots: &mut [Option<M>],
         vacant: &mut usize,
     ) -> Option<M::Event> {
-        self.id = self.pending.table.key(special).entity();
-        match self.pending.open(special, self.cursor.moment) {
+        let is_alive = || matches!(slots.get(self.ids.slot(self.id)), Some(Some(_)));
+        match self.pending.open(ticket, self.cursor.moment, is_alive) {
             Due::Event(event) => Some(event),
-            Due::Occurrence(next) => {
-                let alive = matches!(slots.get(self.ids.slot(self.id)), Some(Some(_)));
-                let next = next
-                    .map_err(|fault| self.fail(fault, None))
-                    .ok()
-                    .filter(|_| alive);
+            Due::Occurrence(copy, next) => {
                 // The next one is scheduled first, so that the handler can cancel it.
-                if let Some(due) = next {
-                    self.route(due, Body::special(special, due));
-                }
-                let event = catch(|| self.pending.occurrence(special, next.is_some()));
-                event.map_err(|fault| self.fail(fault, None)).ok()?
+                self.route(next, Body::special(self.id, next.phase(), ticket));
+                copy.map_err(|fault| self.fail(fault, None)).ok()
+            }
+            Due::Last(event, fault) => {
+                self.fail(fault, None);
+                Some(event)
             }
             Due::Despawn => {
                 self.bury(slots, vacant);
