@@ -41,8 +41,3 @@ pub(crate) fn prefetch_to_write<T>(start: *const T, bytes: usize) {
     #[cfg(any(not(target_arch = "x86_64"), miri))]
     let _ = (start, bytes);
 }
-
-/// Has the compiler put the branch that calls this out of line, so that the other falls through.
-#[cold]
-#[inline(always)]
-pub(crate) fn aside() {}

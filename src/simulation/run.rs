@@ -212,7 +212,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         self.busy.clear();
         self.team
             .meet(&mut self.workers, &mut self.post, work, |_, report| {
-                self.busy.push(report.busy.into());
+                if timed {
+                    self.busy.push(report.busy.into());
+                }
                 total.merge(report);
             });
         self.in_transit = Some(total.addressees);

@@ -27,7 +27,7 @@ const MAX_EDITS: u32 = 32;
 
 #[derive(Clone, Debug)]
 pub(super) struct Back<V> {
-    /// The greater of `floor` and the wheel's base, so that a push compares once.
+    /// The greater of `floor` and the wheel's start, so that a push compares once.
     gate: u64,
     /// No time here is less, and none in the front is greater.
     floor: u64,
@@ -72,7 +72,7 @@ impl<V> Back<V> {
 
     fn set_floor(&mut self, floor: u64) {
         self.floor = floor;
-        self.gate = floor.max(self.wheel.base());
+        self.gate = floor.max(self.wheel.start());
     }
 
     #[inline]
@@ -199,6 +199,7 @@ impl<V> Back<V> {
                 self.tree.take_through(min, TREE_REFILL, front);
                 return None;
             } else if place.is_one_time() {
+                self.wheel.slide_to(min);
                 return Some(place);
             } else if self.sort_into(place, front) {
                 return None;

@@ -142,11 +142,15 @@ impl<V> Bucket<V> {
         Some(oldest)
     }
 
-    /// Lends the tail to be emptied, once the full chunks have gone.
+    /// Lends the tail to be emptied, once the full chunks have gone. One of full size then joins the
+    /// pool, so that only the buckets in use take room in the cache.
     #[inline]
-    pub fn last_chunk(&mut self) -> &mut Chunk<V> {
+    pub fn take_tail(&mut self, pool: &mut Pool<V>, empty: impl FnOnce(&mut Chunk<V>)) {
         self.min_time = u64::MAX;
-        &mut self.tail
+        empty(&mut self.tail);
+        if self.tail.capacity() >= CHUNK {
+            pool.push(mem::take(&mut self.tail));
+        }
     }
 
     /// Passes every entry to `sink` in order, along with the pool, which gets the chunks of a long list.

@@ -4,7 +4,7 @@
 //!
 //! - The **front** is a short sorted list of the earliest entries. A small calendar has no more.
 //! - The **wheel** holds the bulk in unsorted radix buckets, and refills the front.
-//! - The **tree** takes, in O(log n), what the wheel is bad at: times before its base, and buckets
+//! - The **tree** takes, in O(log n), what the wheel is bad at: times before its start, and buckets
 //!   that were searched by time. Most workloads never use it.
 //!
 //! There are no sequence numbers. Every move is stable, and of the entries with one time those in

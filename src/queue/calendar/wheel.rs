@@ -4,6 +4,9 @@
 //! differs from the base, and its bucket is that digit. So buckets are in time order, level by
 //! level, and one time is always in one bucket. When the base moves into the first bucket, only
 //! that bucket's entries change places, each to a lower level.
+//!
+//! The lowest level is a ring, and *slides* ahead of the base for as far as no other level has
+//! entries. So a model whose delays are a few ticks uses no other.
 
 use std::{iter, mem};
 
@@ -13,6 +16,9 @@ use super::{Entry, Outflow};
 pub(super) const DIGIT_BITS: u32 = 6;
 const DIGITS: usize = 1 << DIGIT_BITS;
 const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
+
+/// The lowest level slides in steps of at least this many times, which shares out the cost.
+const SLIDE: u64 = 8;
 
 type Level<V> = [Bucket<V>; DIGITS];
 
@@ -30,6 +36,14 @@ impl Place {
         let level = (((time ^ base) | 1).ilog2() * 43) >> 8;
         let digit = (time >> (level * DIGIT_BITS)) as u32 % DIGITS as u32;
         Self { level, digit }
+    }
+
+    #[inline(always)]
+    fn lowest(time: u64) -> Self {
+        Self {
+            level: 0,
+            digit: time as u32 % DIGITS as u32,
+        }
     }
 
     /// The first bucket of a level among those whose bits are set.
@@ -59,9 +73,27 @@ impl Place {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+struct Near {
+    first: u64,
+    last: u64,
+}
+
+impl Near {
+    const fn at(base: u64) -> Self {
+        Self {
+            first: base,
+            last: base | (DIGITS as u64 - 1),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Wheel<V> {
     base: u64,
+    /// The times of the lowest level: at most 64, through the end of the base's 64 at least. No entry is
+    /// earlier, and those of other levels are later.
+    near: Near,
     len: usize,
     /// For each level, a bit for each bucket that has entries.
     occupied: [u64; LEVELS],
@@ -74,6 +106,7 @@ impl<V> Wheel<V> {
     pub const fn new() -> Self {
         Self {
             base: 0,
+            near: Near::at(0),
             len: 0,
             occupied: [0; LEVELS],
             levels: [const { None }; LEVELS],
@@ -86,30 +119,25 @@ impl<V> Wheel<V> {
         self.len
     }
 
+    /// The least time that may be pushed.
     #[inline]
-    pub fn base(&self) -> u64 {
-        self.base
+    pub fn start(&self) -> u64 {
+        self.near.first
     }
 
-    /// Adds an entry whose time is at least the base.
+    /// Adds an entry whose time is at least the start.
     #[inline(always)]
     pub fn push(&mut self, entry: Entry<V>) {
-        debug_assert!(entry.time >= self.base);
+        debug_assert!(entry.time >= self.start());
         // Where delays are a few ticks this branch is predicted, and saves waiting for the level.
-        if (entry.time ^ self.base) < DIGITS as u64 {
-            self.push_at(
-                Place {
-                    level: 0,
-                    digit: entry.time as u32 % DIGITS as u32,
-                },
-                entry,
-            );
+        if entry.time <= self.near.last {
+            self.push_at(Place::lowest(entry.time), entry);
         } else {
             self.push_at(Place::of(entry.time, self.base), entry);
         }
     }
 
-    /// Pushes entries until one is before `gate`, which is at least the base, and returns the rest.
+    /// Pushes entries until one is before `gate`, which is at least the start, and returns the rest.
     /// It keeps in registers what `push` loads and stores each time.
     #[inline(always)]
     pub fn fill<'a>(
@@ -119,26 +147,23 @@ impl<V> Wheel<V> {
     ) -> Outflow<'a, Entry<V>> {
         let Self {
             base,
+            near: Near { last, .. },
             len,
             occupied,
             levels: [lowest, higher @ ..],
             pool,
         } = self;
-        let (base, lowest) = (*base, &mut **lowest.get_or_insert_with(new_level));
+        let (base, last, lowest) = (*base, *last, &mut **lowest.get_or_insert_with(new_level));
         // The times from the gate to the end of the lowest level.
-        let near = ((base | (DIGITS as u64 - 1)).wrapping_add(1)).saturating_sub(gate);
+        let near = last.saturating_add(1).saturating_sub(gate);
         let (count, mut digits) = (entries.len(), 0);
         while let Some(&Entry { time, .. }) = entries.as_slice().first() {
             if time.wrapping_sub(gate) < near {
                 let digit = time as usize % DIGITS;
                 digits |= 1 << digit;
                 lowest[digit].push_next(time, &mut entries, pool);
-            } else if let Place {
-                level: level @ 1..,
-                digit,
-            } = Place::of(time, base)
-                && time >= gate
-            {
+            } else if time > last && time >= gate {
+                let Place { level, digit } = Place::of(time, base);
                 occupied[level as usize] |= 1 << digit;
                 let bucket =
                     &mut higher[level as usize - 1].get_or_insert_with(new_level)[digit as usize];
@@ -152,9 +177,13 @@ impl<V> Wheel<V> {
         entries
     }
 
-    /// Adds entries that all have this time, which is at least the base.
+    /// Adds entries that all have this time, which is at least the start.
     pub fn push_all(&mut self, time: u64, entries: Outflow<'_, Entry<V>>) {
-        let Place { level, digit } = Place::of(time, self.base);
+        let Place { level, digit } = if time <= self.near.last {
+            Place::lowest(time)
+        } else {
+            Place::of(time, self.base)
+        };
         self.occupied[level as usize] |= 1 << digit;
         self.len += entries.len();
         let buckets = self.levels[level as usize].get_or_insert_with(new_level);
@@ -204,7 +233,14 @@ impl<V> Wheel<V> {
     /// The first occupied bucket.
     #[inline]
     pub fn first(&self) -> Option<Place> {
-        self.first_from_level(0)
+        self.first_near(!0).or_else(|| self.first_from_level(1))
+    }
+
+    /// The first occupied bucket of the lowest level, among the `times` whose bits are set from the start.
+    #[inline]
+    fn first_near(&self, times: u64) -> Option<Place> {
+        let times = self.occupied[0].rotate_right(self.start() as u32) & times;
+        (times != 0).then(|| Place::lowest(self.start() + u64::from(times.trailing_zeros())))
     }
 
     #[inline]
@@ -215,20 +251,42 @@ impl<V> Wheel<V> {
 
     /// The first occupied bucket that covers `time` or later times.
     pub fn first_reaching(&self, time: u64) -> Option<Place> {
-        let Place { level, digit } = Place::of(time.max(self.base), self.base);
+        if time <= self.near.last {
+            let near = self.first_near(!0 << time.saturating_sub(self.start()));
+            return near.or_else(|| self.first_from_level(1));
+        }
+        let Place { level, digit } = Place::of(time, self.base);
         Place::first_of(level, self.occupied[level as usize] & (!0 << digit))
             .or_else(|| self.first_from_level(level + 1))
     }
 
     #[inline]
     pub fn next_in_level(&self, Place { level, digit }: Place) -> Option<Place> {
-        Place::first_of(level, self.occupied[level as usize] & (!1 << digit))
+        match level {
+            0 => self.first_near(!1 << (digit.wrapping_sub(self.start() as u32) % DIGITS as u32)),
+            _ => Place::first_of(level, self.occupied[level as usize] & (!1 << digit)),
+        }
     }
 
-    /// Moves the base into the first bucket, which must then be emptied.
+    /// Slides the lowest level up to the `least` time, which is in it.
+    #[inline]
+    pub fn slide_to(&mut self, least: u64) {
+        if least - self.start() >= SLIDE {
+            let room = self
+                .first_from_level(1)
+                .map_or(u64::MAX, |place| self.min_time(place) - 1);
+            self.near = Near {
+                first: least,
+                last: least.saturating_add(DIGITS as u64 - 1).min(room),
+            };
+        }
+    }
+
+    /// Moves the base into the first bucket, which is not in the lowest level and must then be emptied.
     #[inline]
     pub fn advance_to(&mut self, first: Place) {
         self.base = self.min_time(first);
+        self.near = Near::at(self.base);
     }
 
     /// Empties a bucket through `empty`, which is lent its chunks in order.
@@ -240,7 +298,7 @@ impl<V> Wheel<V> {
             empty(&mut chunk);
             self.pool.push(chunk);
         }
-        empty(self.bucket_mut(place).last_chunk());
+        bucket_in(&mut self.levels, place).take_tail(&mut self.pool, empty);
     }
 
     /// Appends the oldest chunk of a bucket of one time to `out`, reversed.
@@ -321,7 +379,7 @@ impl<V> Wheel<V> {
         while let Some(place) = self.first() {
             self.take(place, |chunk| entries.append(chunk));
         }
-        self.base = 0;
+        (self.base, self.near) = (0, Near::at(0));
         entries.into_iter().for_each(|entry| self.push(entry));
     }
 

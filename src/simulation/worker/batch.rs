@@ -66,7 +66,6 @@ impl<E> Batch<E> {
     #[inline(always)]
     pub(super) fn upcoming(&self) -> Option<&Body<E>> {
         (self.next < self.fetch_before).then(|| {
-            crate::prefetch::aside();
             let [near, far] = [AHEAD, 2 * AHEAD].map(|n| self.order[self.next + n] as usize);
             prefetch(self.entries.as_ptr().wrapping_add(far));
             &self.entries[near].value
@@ -75,10 +74,7 @@ impl<E> Batch<E> {
 
     #[inline(always)]
     pub(super) fn pop(&mut self) -> Option<(EntityId, Content<E>)> {
-        let Some(&index) = self.order.get(self.next) else {
-            crate::prefetch::aside();
-            return None;
-        };
+        let &index = self.order.get(self.next)?;
         self.next += 1;
         let body = &mut self.entries[index as usize].value;
         Some((body.receiver(), body.take()))

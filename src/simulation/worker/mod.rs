@@ -27,8 +27,8 @@ use crate::{Entity, EntityId, Failure, World};
 
 pub(crate) type LetterOf<M, W> = Letter<<M as Entity<W>>::Event, <W as World>::Time>;
 
-/// Aligned so that no two workers share a cache line.
-#[repr(align(128))]
+/// On a page of its own. Within one, the processor's prefetcher takes lines from the neighbour.
+#[repr(align(4096))]
 pub(crate) struct Worker<M: Entity<W>, W: World> {
     pub(crate) roster: Roster<M>,
     pub(crate) pending: Pending<M::Event, W::Time>,
