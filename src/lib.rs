@@ -25,6 +25,7 @@ mod engine;
 mod executor;
 #[cfg(feature = "harness")]
 pub mod harness;
+mod mix;
 mod prefetch;
 mod queue;
 pub mod realtime;

@@ -5,7 +5,7 @@ use std::fmt;
 use cotick::{EntityId, Simulation, after};
 
 use crate::circuit::{Circuit, Word};
-use crate::gate::{DELAY, EVALUATE_PHASE, Event, Gate};
+use crate::gate::{DELAY, Event, Gate};
 
 /// A circuit with loops may take exponentially long to repeat a state. It is given up on after
 /// this many laps, once it has also run [`Simulator::patience`] events for one vector.
@@ -62,7 +62,6 @@ impl<'a> Simulator<'a> {
 
     /// Sets the inputs, and returns the outputs once nothing changes any more.
     pub fn apply(&mut self, inputs: &[Word]) -> Result<Vec<Word>, Error> {
-        // The last batch may have been past phase 0 of the current time.
         let start = self.gates.now() + DELAY;
         self.gates.run_until(start)?;
         for (&input, &value) in self.circuit.inputs.iter().zip(inputs) {
@@ -87,8 +86,8 @@ impl<'a> Simulator<'a> {
     /// would switch n²/2 times, and a latch could race with itself for ever.
     fn power_up(&mut self) -> Result<(), Error> {
         for (net, &level) in (0..).zip(&self.circuit.levels) {
-            let when = after(u64::from(level) * DELAY).phase(EVALUATE_PHASE);
-            self.gates.send(entity(net), Event::Evaluate, when)?;
+            let when = after(u64::from(level) * DELAY);
+            self.gates.send(entity(net), Event::PowerUp, when)?;
         }
         Ok(())
     }

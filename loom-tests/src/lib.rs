@@ -5,6 +5,7 @@
 mod concurrent;
 mod meeting;
 #[path = "../../src/prefetch.rs"]
+#[expect(dead_code, reason = "the protocols use only some of it")]
 mod prefetch;
 mod realtime;
 mod skiplist;

@@ -60,7 +60,8 @@ pub(crate) fn in_order<'a, V: 'a, I: Iterator<Item = (Moment, &'a V)>>(
 #[cfg(test)]
 mod tests {
     use super::in_order;
-    use crate::engine::{Moment, mix};
+    use crate::engine::Moment;
+    use crate::mix::mix;
 
     #[test]
     fn it_agrees_with_a_stable_sort() {

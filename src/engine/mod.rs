@@ -25,7 +25,7 @@ pub(crate) use error::{Fault, catch};
 pub(crate) use meeting::{Desk, Post};
 pub(crate) use moment::Moment;
 pub(crate) use sampler::{Sampler, Stopwatch};
-pub(crate) use team::{Team, mix};
+pub(crate) use team::Team;
 
 pub use drive::Outcome;
 pub use error::{Error, ErrorKind, Failure};

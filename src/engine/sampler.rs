@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use crate::mix::mix;
+
 /// A window that takes this many nanoseconds is always worth timing.
 const SLOW: f64 = 20_000.0;
 /// Otherwise, about one window in this much cost is timed, where an event costs 1.
@@ -40,7 +42,7 @@ impl Sampler {
     pub(crate) fn record(&mut self, nanos: f64) -> f64 {
         self.samples += 1;
         // The stride varies, so that it cannot fall in step with a model's own rhythm.
-        let stride = STRIDE / 2 + super::mix(self.samples) % STRIDE;
+        let stride = STRIDE / 2 + mix(self.samples) % STRIDE;
         self.budget = if nanos < SLOW { stride } else { 0 };
         let skipped = std::mem::take(&mut self.windows) as f64;
         // A slow sample says little about the fast windows before it.

@@ -1,6 +1,6 @@
 //! How many workers a batch gets, and in what shares, from what events have lately cost.
 
-use crate::engine::mix;
+use crate::mix::mix;
 use crate::{Executor, Placement, Time};
 
 /// The most shares for each worker. More even out unequal handlers, and fewer keep the merge short.

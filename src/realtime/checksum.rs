@@ -2,7 +2,7 @@
 
 use std::hash::Hasher;
 
-use crate::engine::mix;
+use crate::mix::mix;
 
 /// A [`Hasher`] for state checksums, whose values no version of cotick will change.
 ///

@@ -198,7 +198,6 @@ impl<'a> Body<&'a [u8]> {
 }
 
 /// Why a file could not be read as a [`Recording`].
-#[derive(Debug)]
 #[non_exhaustive]
 pub enum ReadError {
     /// Reading failed.
@@ -238,6 +237,13 @@ impl fmt::Display for ReadError {
             }
             Self::Input(index) => write!(f, "input {index} of the recording cannot be decoded"),
         }
+    }
+}
+
+/// The same as `Display`, since this is what `main` and `unwrap` print.
+impl fmt::Debug for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -80,7 +80,7 @@ pub(super) fn check_speed(speed: f64) -> Result<(), RateError> {
 }
 
 /// Why a rate or a speed cannot be used.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub enum RateError {
     /// This many ticks a second is not above zero and at most 10⁹.
@@ -104,6 +104,13 @@ impl fmt::Display for RateError {
                 "the speed must be above 0 and at most {MAX_SPEED:e}, but is {speed:?}"
             ),
         }
+    }
+}
+
+/// The same as `Display`, since this is what `main` and `unwrap` print.
+impl fmt::Debug for RateError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::EntityId;
-use crate::engine::mix;
+use crate::mix::mix;
 
 /// Names a pending event of a [`Simulation`](crate::Simulation), to cancel or reschedule it.
 ///

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use crate::EntityId;
-use crate::engine::mix;
+use crate::mix::mix;
 
 const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
-use crate::prefetch::{prefetch_all, prefetch_to_write};
+use crate::prefetch::{prefetch, prefetch_all};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, fence};
 use crate::sync::{Arc, Condvar, Mutex, Patience, UnsafeCell};
@@ -184,8 +184,7 @@ impl<R: Send> Crew<R> {
         // Nothing from here to the end of the wait may unwind. Nobody else claims seat 0.
         let first = panic::catch_unwind(AssertUnwindSafe(|| job(0)));
         hall.cover_for_absent(call);
-        // The next call's job will be in the same place. Get its lines back while there is time.
-        prefetch_to_write(job, size_of_val(job));
+
         hall.wait_for_all(call);
 
         let others = hall.seats[1..count].iter().map(|seat| {
@@ -220,9 +219,14 @@ fn seats_of(call: u64) -> usize {
 
 impl<R> Hall<R> {
     /// Waits a while for a call after `answered` that includes `seat`.
-    fn next_call(&self, answered: u64, seat: usize) -> Option<u64> {
+    ///
+    /// Its job is likely to be where the last was. Asking for those lines too lets them arrive with the
+    /// call, and not a cache miss after it.
+    fn next_call(&self, answered: u64, seat: usize, last_job: *const u8) -> Option<u64> {
         let mut call = answered;
         let called = Patience::LONG.wait(|| {
+            prefetch(last_job);
+            prefetch(last_job.wrapping_add(64));
             // Pairs with the store in `Crew::meet`.
             call = self.notice.call.load(Acquire);
             call == DISBANDED || (call != answered && seat < seats_of(call))
@@ -231,12 +235,12 @@ impl<R> Hall<R> {
     }
 
     /// Runs `seat` unless it is taken. `call` must include the seat, and be the caller's own or have
-    /// been loaded with `Acquire`.
-    fn try_run(&self, call: u64, index: usize) {
+    /// been loaded with `Acquire`. Returns the address that the job had.
+    fn try_run(&self, call: u64, index: usize) -> Option<*const u8> {
         let seat = &self.seats[index];
         // The claim only picks a winner. The data comes with `call`, and goes back with `done`.
         if seat.claimed.load(Relaxed) >= call || seat.claimed.fetch_max(call, Relaxed) >= call {
-            return;
+            return None;
         }
         // SAFETY: the claim keeps the call open, so the job is this call's, and is alive.
         let job = self
@@ -245,7 +249,7 @@ impl<R> Hall<R> {
             .with(|job| unsafe { *job })
             .expect("a call has a job");
         // SAFETY: as above.
-        let job = unsafe { &*job };
+        let (address, job) = (job.cast(), unsafe { &*job });
         prefetch_all(job);
         let report = panic::catch_unwind(AssertUnwindSafe(|| job(index)));
         // SAFETY: the claim is exclusive, and the leader keeps off until `done`.
@@ -262,6 +266,7 @@ impl<R> Hall<R> {
             let _bed = self.bed.lock();
             self.doorbell.notify_one();
         }
+        Some(address)
     }
 
     /// Runs the seats whose helpers have not come. Looking at the others' claims would cost their
@@ -330,9 +335,11 @@ impl<R> Helper<R> {
         let (hall, seat) = (self.hall.clone(), self.seat);
         hall.helpers[seat].store(PRESENT, Relaxed);
         let (mut on_duty, mut call) = (Some(self), 0);
+        // Any address that is mapped will do.
+        let mut last_job = std::ptr::from_ref(&hall.notice).cast();
         while on_duty.is_some() {
             let leaving = !stays();
-            let Some(next) = hall.next_call(call, seat) else {
+            let Some(next) = hall.next_call(call, seat, last_job) else {
                 return;
             };
             call = next;
@@ -340,7 +347,7 @@ impl<R> Helper<R> {
                 // Before the seat is done, so that the very next call summons a successor.
                 on_duty = None;
             }
-            hall.try_run(call, seat);
+            last_job = hall.try_run(call, seat).unwrap_or(last_job);
             hall.cover_for_absent(call);
         }
     }

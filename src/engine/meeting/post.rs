@@ -25,18 +25,20 @@ fn pitch(seats: usize) -> usize {
 
 impl<L: Default> Post<L> {
     pub(crate) fn new(seats: usize) -> Self {
-        let letters = (0..seats * pitch(seats))
-            .map(|_| CachePadded::default())
-            .collect();
-        Self {
-            letters,
-            seats,
-            by_column: false,
-        }
+        Self::of(seats, L::default)
     }
 }
 
 impl<L> Post<L> {
+    pub(crate) fn of(seats: usize, letter: impl Fn() -> L) -> Self {
+        let letters = (0..seats * pitch(seats)).map(|_| CachePadded::new(letter()));
+        Self {
+            letters: letters.collect(),
+            seats,
+            by_column: false,
+        }
+    }
+
     pub(crate) fn letters(&self) -> impl Iterator<Item = &L> {
         self.letters.iter().map(|letter| &**letter)
     }

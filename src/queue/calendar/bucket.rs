@@ -142,15 +142,17 @@ impl<V> Bucket<V> {
         Some(oldest)
     }
 
-    /// Lends the tail to be emptied, once the full chunks have gone. One of full size then joins the
-    /// pool, so that only the buckets in use take room in the cache.
+    /// Lends the tail to be emptied, once the full chunks have gone.
     #[inline]
-    pub fn take_tail(&mut self, pool: &mut Pool<V>, empty: impl FnOnce(&mut Chunk<V>)) {
+    pub fn last_chunk(&mut self) -> &mut Chunk<V> {
         self.min_time = u64::MAX;
-        empty(&mut self.tail);
-        if self.tail.capacity() >= CHUNK {
-            pool.push(mem::take(&mut self.tail));
-        }
+        &mut self.tail
+    }
+
+    /// Gives up an empty tail, if it is of full size.
+    #[inline]
+    pub fn spare_chunk(&mut self) -> Option<Chunk<V>> {
+        (self.tail.capacity() >= CHUNK).then(|| mem::take(&mut self.tail))
     }
 
     /// Passes every entry to `sink` in order, along with the pool, which gets the chunks of a long list.

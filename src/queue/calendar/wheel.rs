@@ -298,7 +298,14 @@ impl<V> Wheel<V> {
             empty(&mut chunk);
             self.pool.push(chunk);
         }
-        bucket_in(&mut self.levels, place).take_tail(&mut self.pool, empty);
+        let bucket = bucket_in(&mut self.levels, place);
+        empty(bucket.last_chunk());
+        // Most of the ring is idle at any time, and would crowd the cache with its chunks.
+        if place.is_one_time()
+            && let Some(chunk) = bucket.spare_chunk()
+        {
+            self.pool.push(chunk);
+        }
     }
 
     /// Appends the oldest chunk of a bucket of one time to `out`, reversed.

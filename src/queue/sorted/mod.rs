@@ -22,6 +22,11 @@ use slots::Slots;
 /// How many dequeues ahead an event is fetched into the cache.
 const PREFETCH_DISTANCE: usize = 24;
 
+/// The order of the free slots is reviewed once in this many enqueues,
+const REVIEW_EVERY: u64 = 2048;
+/// if there are more slots than this, which would fit in the cache.
+const CACHED_SLOTS: usize = 1 << 15;
+
 /// One thread's queue of events by time, first in, first out among equal times.
 ///
 /// Any time may be enqueued, even one before the last that was dequeued. The costs given are
@@ -62,6 +67,9 @@ pub struct SortedEventQueue<E, T = u64> {
     slots: Slots<E>,
     /// The entries of `order` whose slots are empty.
     dead: usize,
+    /// The free slots at the last review, and how many of them are known to be in ascending order.
+    free: usize,
+    ascending: usize,
     time: PhantomData<T>,
 }
 
@@ -76,6 +84,8 @@ impl<E, T: Time> SortedEventQueue<E, T> {
             order: Calendar::new(),
             slots,
             dead: 0,
+            free: 0,
+            ascending: 0,
             time: PhantomData,
         }
     }
@@ -99,10 +109,24 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     pub fn enqueue(&mut self, event: E, time: T) -> QueueKey {
         if self.slots.must_grow() && self.dead > self.slots.len() / 5 {
             self.remove_all_dead();
+        } else if self.slots.inserted.is_multiple_of(REVIEW_EVERY) {
+            self.review_free_slots();
         }
         let (slot, key) = self.slots.insert(event);
         self.order.push(time.ordinal(), slot);
         key
+    }
+
+    /// Dequeues free slots in no order, and a queue that then fills up again would miss the cache for
+    /// each in turn. Relinking them waits until a fixed share of the slots has been freed.
+    #[cold]
+    fn review_free_slots(&mut self) {
+        let (slots, free) = (self.slots.len(), self.slots.len() - self.order.len());
+        let is_filling = free + REVIEW_EVERY as usize / 2 < mem::replace(&mut self.free, free);
+        self.ascending = self.ascending.min(free);
+        if is_filling && slots > CACHED_SLOTS && free - self.ascending > slots / 4 {
+            self.remove_all_dead();
+        }
     }
 
     /// Removes the first event. Takes O(1), or up to O(log n) after early times or look-ups by time.
@@ -266,8 +290,10 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     #[cold]
     fn remove_all_dead(&mut self) {
         let is_dead = self.slots.free_all_empty();
-        self.order.extract_if(|entry| is_dead(entry.value), drop);
-        self.dead = 0;
+        if mem::take(&mut self.dead) > 0 {
+            self.order.extract_if(|entry| is_dead(entry.value), drop);
+        }
+        self.ascending = self.slots.len() - self.order.len();
     }
 
     /// Drops all the events and frees the queue's memory, in O(n). Their keys stay stale for good.

@@ -76,6 +76,21 @@ impl<E, T: Time> Default for Letter<E, T> {
 }
 
 impl<E, T: Time> Letter<E, T> {
+    /// A letter between two of so many `workers`. Where they are few, each gets pages of its own, or
+    /// the processor would prefetch the lines of the next while another core is writing them.
+    pub(crate) fn among(workers: usize) -> Self {
+        let bytes = if (2..=8).contains(&workers) {
+            8 << 10
+        } else {
+            0
+        };
+        let entries = Vec::with_capacity(bytes / size_of::<Entry<Body<E>>>());
+        Self {
+            entries,
+            ..Self::default()
+        }
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.entries.len()

@@ -41,8 +41,6 @@ impl<E, T: Time> Pending<E, T> {
             .for_each(|letter| letters.push(letter));
         if addressees.may_include(seat) {
             desk.letters()
-                .for_each(|letter| prefetch_to_write(std::ptr::from_mut(letter), 1));
-            desk.letters()
                 .filter(is_written)
                 .for_each(|letter| letters.push(letter));
         } else {

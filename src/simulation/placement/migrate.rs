@@ -2,7 +2,8 @@
 
 use super::Layout;
 use super::governor::Advice;
-use crate::engine::{Desk, Post, mix};
+use crate::engine::{Desk, Post};
+use crate::mix::mix;
 use crate::simulation::worker::{LetterOf, Report, Roster, Worker};
 use crate::{Entity, EntityId, Placement, Simulation, World};
 
@@ -172,7 +173,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
         self.gather_records();
         self.workers.truncate(layout.workers());
-        self.post = Post::new(layout.workers());
+        let workers = layout.workers();
+        self.post = Post::of(workers, || LetterOf::<M, W>::among(workers));
         self.shared.layout = layout;
         self.core.stats.rebalances += u64::from(self.core.stats.windows > 0);
     }

@@ -8,7 +8,8 @@ mod tests;
 
 use std::ops::Range;
 
-use crate::engine::{Moment, mix};
+use crate::engine::Moment;
+use crate::mix::mix;
 
 /// Up to here, comparing beats counting.
 const SHORT: usize = 32;

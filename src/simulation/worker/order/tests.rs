@@ -1,7 +1,7 @@
 //! The batch sort against the standard one.
 
 use super::Sorter;
-use crate::engine::mix;
+use crate::mix::mix;
 
 #[test]
 fn agrees_with_a_stable_sort_over_any_range_of_ids() {

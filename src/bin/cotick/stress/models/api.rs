@@ -133,6 +133,7 @@ pub trait Calls<T: Time> {
 
 pub trait Handler<T: Time>: Calls<T> {
     fn phase(&self) -> u8;
+    fn is_last_in_batch(&self) -> bool;
     fn spawn(&mut self, node: Node<T, Self::Key>, event: Event<T, Self::Key>, date: Date<T>);
     fn despawn(&mut self);
     fn despawn_at(&mut self, id: EntityId, date: Date<T>);

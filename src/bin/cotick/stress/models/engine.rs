@@ -159,6 +159,10 @@ impl<T: Clock> Handler<T> for RealContext<'_, T> {
         self.phase()
     }
 
+    fn is_last_in_batch(&self) -> bool {
+        self.is_last_in_batch()
+    }
+
     fn spawn(&mut self, node: Node<T, EventKey>, event: Event<T, EventKey>, date: Date<T>) {
         self.spawn(node, event, date);
     }

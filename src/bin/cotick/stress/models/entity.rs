@@ -248,7 +248,7 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
     }
 
     pub fn handle(&mut self, mut event: Event<T, K>, cx: &mut impl Handler<T, Key = K>) {
-        cx.phase().hash(&mut self.dice);
+        (cx.phase(), cx.is_last_in_batch()).hash(&mut self.dice);
         self.receive(&mut event, cx);
         let Some(mut fuel) = event.fuel.checked_sub(1) else {
             return;
@@ -260,6 +260,8 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
         for _ in 0..self.dice.below(3) {
             self.use_keys(fuel > 2, cx);
         }
+        // Those calls may have cancelled the rest.
+        cx.is_last_in_batch().hash(&mut self.dice);
         if model.has(Feature::Despawn) && self.dice.one_in(24) {
             let victim = self.target(cx);
             let date = self.date(victim, cx);

@@ -6,7 +6,7 @@ use super::super::api::{Calls, Clock, Date, Handler, Mode, Note, Owner, Reply};
 use super::super::dice::{GOLDEN, mix};
 use super::super::entity::{Event, Globe, Node};
 use super::Seen;
-use super::simulation::{Key, PlainSimulation, What};
+use super::simulation::{Key, PlainSimulation, Source, What};
 use super::timeline::Slot;
 
 impl<T: Clock> PlainSimulation<T> {
@@ -204,6 +204,17 @@ impl<T: Clock> Calls<T> for PlainSimulation<T> {
 impl<T: Clock> Handler<T> for PlainSimulation<T> {
     fn phase(&self) -> u8 {
         self.line.phase
+    }
+
+    fn is_last_in_batch(&self) -> bool {
+        let own = self.rest.iter().take_while(|(to, _)| *to == self.caller);
+        let mut despawns = own.filter_map(|(_, source)| match source {
+            Source::Outside(_) => Some(false),
+            Source::Pending(place) => {
+                Some(matches!(self.line.items.get(place)?.what, What::Despawn))
+            }
+        });
+        despawns.next().unwrap_or(true)
     }
 
     fn spawn(&mut self, node: Node<T, Key<T>>, event: Event<T, Key<T>>, date: Date<T>) {

@@ -1,7 +1,7 @@
 //! The oracle for `Simulation`: its state, and how it runs a batch.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
 use cotick::{EntityId, ErrorKind};
 
@@ -41,7 +41,7 @@ pub(super) enum What<T: Clock> {
     Cancel(Key<T>),
 }
 
-enum Source<T> {
+pub(super) enum Source<T> {
     Outside(Event<T, Key<T>>),
     Pending(Place<T>),
 }
@@ -56,6 +56,8 @@ pub struct PlainSimulation<T: Clock> {
     pub(super) nodes: Vec<Option<Node<T, Key<T>>>>,
     pub(super) draws: BTreeMap<EntityId, u64>,
     pub(super) keys: BTreeMap<u64, Place<T>>,
+    /// What is left of the current batch.
+    pub(super) rest: VecDeque<(EntityId, Source<T>)>,
     /// The children that get their ids at the end of the window.
     pub(super) births: Vec<Birth<T>>,
     pub(super) records: Vec<Note<T>>,
@@ -77,6 +79,7 @@ impl<T: Clock> PlainSimulation<T> {
             nodes: Vec::new(),
             draws: BTreeMap::new(),
             keys: BTreeMap::new(),
+            rest: VecDeque::new(),
             births: Vec::new(),
             records: Vec::new(),
             caller: EntityId::SERIAL,
@@ -257,7 +260,8 @@ impl<T: Clock> Plain for PlainSimulation<T> {
                 self.remove(key, Seen::ForeignCancel);
             }
         }
-        for (to, source) in batch {
+        self.rest = batch.into();
+        while let Some((to, source)) = self.rest.pop_front() {
             if to == EntityId::SERIAL {
                 self.end_window();
             }
