@@ -80,8 +80,16 @@ impl<V> Calendar<V> {
         let mut entries = Outflow::new(entries);
         if let Some(back) = &mut self.back {
             back.push_runs(&mut entries);
+        } else if self.is_crowded() {
+            self.back = Some(Back::spilled_from(&mut self.front));
         }
         self.append(entries);
+    }
+
+    /// Whether the front has several entries within a few ticks. The wheel takes those in constant
+    /// time, which is worth its 4 KB to a worker, though not to each of a million small queues.
+    fn is_crowded(&self) -> bool {
+        matches!(&self.front[..], [last, .., first] if self.front.len() >= 8 && last.time - first.time < 32)
     }
 
     /// Pushes all the entries, faster than a call for each would.

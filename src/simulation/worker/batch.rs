@@ -43,12 +43,6 @@ impl<E> Batch<E> {
         (self.next, self.fetch_before) = (0, 0);
     }
 
-    /// Whether it came in order and has most of the `entities`, so that the processor can follow it.
-    #[inline]
-    pub(super) fn streams(&self, entities: usize) -> bool {
-        self.order.len() >= entities / 2 && self.order.iter().step_by(64).is_sorted()
-    }
-
     /// Whether a sample of its entries has a special.
     #[inline]
     pub(super) fn has_specials(&self) -> bool {
@@ -59,16 +53,17 @@ impl<E> Batch<E> {
     /// Has [`upcoming`](Self::upcoming) give events.
     #[inline]
     pub(super) fn fetch_ahead(&mut self) {
-        self.fetch_before = self.order.len().saturating_sub(2 * AHEAD);
+        self.fetch_before = self.order.len().saturating_sub(AHEAD);
     }
 
     /// An event that will soon run. It starts to fetch a later one's entry, too.
     #[inline(always)]
     pub(super) fn upcoming(&self) -> Option<&Body<E>> {
         (self.next < self.fetch_before).then(|| {
-            let [near, far] = [AHEAD, 2 * AHEAD].map(|n| self.order[self.next + n] as usize);
-            prefetch(self.entries.as_ptr().wrapping_add(far));
-            &self.entries[near].value
+            if let Some(&far) = self.order.get(self.next + 2 * AHEAD) {
+                prefetch(self.entries.as_ptr().wrapping_add(far as usize));
+            }
+            &self.entries[self.order[self.next + AHEAD] as usize].value
         })
     }
 

@@ -74,10 +74,12 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             } else if let Err(next) = cx.next_batch(&own) {
                 break next;
             } else {
-                if many_entities && !cx.batch.streams(slots.len())
-                    || many_keyed && cx.batch.has_specials()
-                {
+                if many_entities || many_keyed && cx.batch.has_specials() {
                     cx.batch.fetch_ahead();
+                    cx.batch
+                        .rest()
+                        .take(AHEAD)
+                        .for_each(|body| cx.fetch(Some(body), slots));
                 }
                 continue;
             };
