@@ -59,7 +59,7 @@ fn check(flaw: Flaw, model: Model, setup: Setup) -> Option<Mismatch> {
         oracle.line.tamper = tamper(flaw);
         owner::play(&mut oracle, model.seed)
     };
-    models::compare(model, &expected, &[setup]).err()
+    models::compare(model, || &expected, &[setup]).err()
 }
 
 const MODEL: Model = Model {

@@ -25,8 +25,10 @@ pub mod oracle;
 pub mod owner;
 mod setup;
 
+use std::cell::LazyCell;
 use std::fmt::Debug;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc;
 
 use cotick::{Executor, FloatTime, Simulation, Stats};
 
@@ -67,7 +69,7 @@ pub struct Mismatch {
     pub difference: String,
 }
 
-/// Runs `model` on the oracle, and then on the engine under each of `setups`.
+/// Runs `model` on the oracle, and on the engine under each of `setups`.
 pub fn check(model: Model, setups: &[Setup]) -> Result<Checked, Mismatch> {
     if model.has(Feature::FloatTime) {
         check_in::<FloatTime>(model, setups)
@@ -77,23 +79,33 @@ pub fn check(model: Model, setups: &[Setup]) -> Result<Checked, Mismatch> {
 }
 
 fn check_in<T: Clock>(model: Model, setups: &[Setup]) -> Result<Checked, Mismatch> {
-    let (expected, coverage) = if model.has(Feature::Executor) {
-        let mut oracle = PlainExecutor::<T>::new(model);
-        (jobs::play(model, &mut oracle, model.seed), oracle.line.seen)
-    } else {
-        let mut oracle = PlainSimulation::new(model);
-        (owner::play(&mut oracle, model.seed), oracle.line.seen)
+    let oracle = move || {
+        if model.has(Feature::Executor) {
+            let mut oracle = PlainExecutor::<T>::new(model);
+            (jobs::play(model, &mut oracle, model.seed), oracle.line.seen)
+        } else {
+            let mut oracle = PlainSimulation::new(model);
+            (owner::play(&mut oracle, model.seed), oracle.line.seen)
+        }
     };
-    compare(model, &expected, setups).map(|checked| Checked {
-        coverage,
+    // The first set-up usually has one thread, which leaves a core for the oracle.
+    let (sender, receiver) = mpsc::channel();
+    rayon::spawn(move || _ = sender.send(catch_unwind(oracle)));
+    let answer = LazyCell::new(|| {
+        let result = receiver.recv().expect("the oracle's panics are caught");
+        result.unwrap_or_else(|panic| resume_unwind(panic))
+    });
+    let checked = compare(model, || &answer.0, setups)?;
+    Ok(Checked {
+        coverage: answer.1,
         ..checked
     })
 }
 
 /// Checks that the engine notes just what is `expected`, under each of `setups`.
-pub fn compare<T: Clock>(
+pub fn compare<'a, T: Clock>(
     model: Model,
-    expected: &[Note<T>],
+    expected: impl Fn() -> &'a [Note<T>],
     setups: &[Setup],
 ) -> Result<Checked, Mismatch> {
     let mut checked = Checked::default();
@@ -112,7 +124,7 @@ pub fn compare<T: Clock>(
             };
             let result = catch_unwind(AssertUnwindSafe(|| run(model, setup, lookahead, pacing)));
             let (notes, keys, stats) = result.map_err(|_| mismatch("the engine panicked"))?;
-            if let Some(difference) = first_difference(expected, &notes) {
+            if let Some(difference) = first_difference(expected(), &notes) {
                 return Err(mismatch(&difference));
             } else if *first_keys.get_or_insert(keys) != keys {
                 return Err(mismatch("the keys differ from those of the first run"));

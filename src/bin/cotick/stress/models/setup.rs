@@ -1,11 +1,21 @@
 //! The conditions that the engine runs a model under. None of them may change the result.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::{Arc, RwLock};
 use std::thread;
 use std::time::Duration;
 
 use cotick::Placement;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// Larger pools are not kept.
+const MOST_KEPT: usize = 64;
+
+thread_local! {
+/// By size. Starting threads takes longer than most cases do.
+static POOLS: RefCell<BTreeMap<usize, Arc<ThreadPool>>> = RefCell::default();
+}
 
 listed! {
     pub enum Trouble {
@@ -41,11 +51,21 @@ pub struct Setup {
 impl Setup {
     /// Calls `run` with the pool to use, if it is not to be the engine's own.
     pub fn with_pool<R>(self, run: impl FnOnce(Option<Arc<ThreadPool>>) -> R) -> R {
-        if self.trouble != Trouble::BusyPool {
-            return run(None);
+        let new_pool = || {
+            let pool = ThreadPoolBuilder::new().num_threads(self.threads).build();
+            Arc::new(pool.expect("the system has threads to spare"))
+        };
+        match self.trouble {
+            Trouble::None if (2..=MOST_KEPT).contains(&self.threads) => {
+                let kept = POOLS.with_borrow_mut(|pools| {
+                    pools.entry(self.threads).or_insert_with(new_pool).clone()
+                });
+                return run(Some(kept));
+            }
+            Trouble::BusyPool => {}
+            _ => return run(None),
         }
-        let pool = ThreadPoolBuilder::new().num_threads(self.threads).build();
-        let pool = Arc::new(pool.expect("the system has threads to spare"));
+        let pool = new_pool();
         let gate = Arc::new(RwLock::new(()));
         let _closed = gate.write();
         for _ in 0..self.threads - self.threads % 2 {

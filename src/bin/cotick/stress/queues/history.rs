@@ -218,6 +218,8 @@ struct Stayers<'a> {
     lives: &'a [Life<'a>],
     passed: usize,
     longest: Vec<Option<Life<'a>>>,
+    /// No event of an earlier time stayed until the last stamp.
+    least: usize,
 }
 
 impl<'a> Stayers<'a> {
@@ -226,25 +228,32 @@ impl<'a> Stayers<'a> {
         Self {
             lives,
             passed: 0,
+            least: 0,
             longest: vec![None; times.unwrap_or(0)],
         }
     }
 
-    /// `stamp` must not fall from one call to the next.
-    fn before(&mut self, stamp: u64, times: Range<u64>) -> impl Iterator<Item = &Life<'a>> {
+    /// Moves on to `stamp`, which must not fall from one call to the next.
+    fn pass(&mut self, stamp: u64) {
         while let Some(&life) = self
             .lives
             .get(self.passed)
             .filter(|life| life.added.end < stamp)
         {
             keep_longer(&mut self.longest[life.time as usize], life);
+            self.least = self.least.min(life.time as usize);
             self.passed += 1;
         }
-        self.longest
-            .iter()
-            .take(times.end as usize)
-            .skip(times.start as usize)
-            .flatten()
+        let has_gone = |life: &Option<Life>| life.is_none_or(|life| life.stayed_until().0 < stamp);
+        while self.longest.get(self.least).is_some_and(has_gone) {
+            self.least += 1;
+        }
+    }
+
+    /// Those at `times`, or at least all of them that stayed until the last stamp.
+    fn at(&self, times: Range<u64>) -> impl Iterator<Item = &Life<'a>> {
+        let longest = self.longest.iter().take(times.end as usize);
+        longest.skip(self.least.max(times.start as usize)).flatten()
     }
 }
 
@@ -260,7 +269,8 @@ fn nothing_passed_over(calls: &[Call], lives: &[Life<'_>]) -> Result<(), Violati
     calls.sort_by_key(|call| call.start);
     let mut stayers = Stayers::new(lives);
     for call in calls {
-        let mut candidates = stayers.before(call.start, call.op.cleared());
+        stayers.pass(call.start);
+        let mut candidates = stayers.at(call.op.cleared());
         if let Some(life) = candidates.find(|life| life.stayed_until().0 > call.end) {
             return Breach::PassedOver.because(format!("{call:?} missed {}", life.story()));
         }
@@ -275,7 +285,8 @@ fn first_in_first_out(lives: &[Life<'_>]) -> Result<(), Violation> {
     let mut stayers = Stayers::new(lives);
     for together in by_start.chunk_by(|a, b| (a.added.start, a.time) == (b.added.start, b.time)) {
         let Life { time, added, .. } = together[0];
-        let mut longest = stayers.before(added.start, time..time + 1).next().copied();
+        stayers.pass(added.start);
+        let mut longest = stayers.longest[time as usize];
         for &life in together {
             if let (Some(first), Some((call, place))) = (longest, life.taken)
                 && !matches!(call.op, Op::Cancel(..))
