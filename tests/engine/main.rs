@@ -1,5 +1,6 @@
 //! The engine, one promise at a time. The oracle tests try them in combination.
 
+mod batches;
 mod executor;
 mod failures;
 mod keys;

@@ -1,6 +1,6 @@
 //! What the model of `SortedEventQueue` does not cover: other times, traits and long runs.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use cotick::{Nanos, SortedEventQueue};
@@ -71,6 +71,37 @@ fn a_long_hold_keeps_time_order_and_fifo() {
         }
         assert_eq!(queue.iter().count(), 40_000);
     }
+}
+
+/// Large enough for the free slots to be relinked as it refills, with and without cancelled events.
+#[test]
+fn a_large_queue_that_drains_and_refills_keeps_its_keys_and_order() {
+    let scatter = |event: u64| event.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 50;
+    let (mut queue, mut oracle) = (SortedEventQueue::new(), BTreeMap::new());
+    let (mut events, mut stale) = (0.., Vec::new());
+    for (full, left, cancels) in [(34_000, 12_000, 0), (34_000, 12_000, 500), (24_000, 0, 0)] {
+        for event in events.by_ref().take(full - queue.len()) {
+            let time = scatter(event);
+            oracle.insert((time, event), queue.enqueue(event, time));
+        }
+        assert!(stale.drain(..).all(|key| queue.cancel(key).is_none()));
+        while queue.len() > left {
+            let (pair, key) = oracle.pop_first().unwrap();
+            if left == 0 && pair.1 % 2 == 0 {
+                assert_eq!(queue.cancel(key), Some(pair.1));
+            } else {
+                assert_eq!(queue.dequeue(), Some(pair));
+            }
+            stale.push(key);
+        }
+        for _ in 0..cancels {
+            let ((_, event), key) = oracle.pop_last().unwrap();
+            assert_eq!(queue.cancel(key), Some(event));
+            stale.push(key);
+        }
+        assert_eq!(queue.len(), oracle.len());
+    }
+    assert_eq!(queue.dequeue(), None);
 }
 
 #[test]

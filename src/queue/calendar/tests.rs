@@ -1,6 +1,7 @@
 //! The calendar against a sorted list, over mixes of operations that reach all of its parts.
 
 use std::collections::BTreeSet;
+use std::iter::repeat_n;
 
 use super::{Calendar, Entry};
 
@@ -16,6 +17,10 @@ impl Random {
 
     fn below(&mut self, bound: u64) -> u64 {
         self.next() % bound
+    }
+
+    fn pick<V: Copy>(&mut self, choices: &[V]) -> V {
+        choices[self.below(choices.len() as u64) as usize]
     }
 }
 
@@ -37,6 +42,23 @@ impl Pair {
         self.pushed += 1;
         self.calendar.push(time, self.pushed);
         self.oracle.insert((time, self.pushed));
+    }
+
+    fn append_all(&mut self, times: impl IntoIterator<Item = u64>) {
+        let entry = |time| {
+            self.pushed += 1;
+            self.oracle.insert((time, self.pushed));
+            let value = self.pushed;
+            Entry { time, value }
+        };
+        let mut entries = times.into_iter().map(entry).collect();
+        self.calendar.append_all(&mut entries);
+        assert!(entries.is_empty());
+    }
+
+    fn take_first(&mut self) {
+        self.now = self.calendar.min_time().unwrap_or(self.now);
+        self.take(self.now, Calendar::take_first);
     }
 
     fn pop(&mut self) {
@@ -98,6 +120,22 @@ impl Pair {
         self.oracle.retain(|entry| entry.1 % 5 != 0);
     }
 
+    fn drain(&mut self) {
+        while !self.oracle.is_empty() {
+            self.pop();
+        }
+        assert!(self.calendar.is_empty());
+    }
+
+    fn compare_first(&self) {
+        assert_eq!(self.calendar.len(), self.oracle.len());
+        let least = self.oracle.first().map(|entry| entry.0);
+        assert_eq!(self.calendar.min_time(), least);
+        if let Some(entry) = self.calendar.any_first() {
+            assert!(Some(entry.time) == least && self.oracle.contains(&pair(entry)));
+        }
+    }
+
     fn compare_all(&self) {
         assert!(
             self.calendar
@@ -134,17 +172,10 @@ fn run(seed: u64) {
                 roll if roll < pushes => both.push(time),
                 99 if searches => both.take(time, |calendar, out| calendar.take_at(time, out)),
                 90.. if searches => both.search(time),
-                85.. => {
-                    both.now = both.calendar.min_time().unwrap_or(both.now);
-                    both.take(both.now, Calendar::take_first);
-                }
+                85.. => both.take_first(),
                 _ => both.pop(),
             }
-            assert_eq!(both.calendar.len(), both.oracle.len());
-            assert_eq!(
-                both.calendar.min_time(),
-                both.oracle.first().map(|entry| entry.0)
-            );
+            both.compare_first();
         }
         match random.below(10) {
             0 => both.extract(),
@@ -153,13 +184,120 @@ fn run(seed: u64) {
             _ => {}
         }
     }
-    while !both.oracle.is_empty() {
-        both.pop();
-    }
-    assert!(both.calendar.is_empty());
+    both.drain();
 }
 
 #[test]
 fn agrees_with_a_sorted_list() {
     (0..120).for_each(run);
+}
+
+/// Runs of one time, of lengths around a block's and a chunk's, some with a stranger inside.
+fn runs(random: &mut Random, now: u64) -> Vec<u64> {
+    let mut times = Vec::new();
+    for _ in 0..=random.below(3) {
+        let spread = random.pick(&[1, 4, 64, 70, 5000]);
+        let earliest = now.saturating_sub(random.pick(&[0, 0, 0, 20]));
+        let time = earliest.saturating_add(random.below(spread));
+        let len = random.pick(&[1, 2, 15, 16, 17, 18, 40, 256, 300]);
+        times.extend(repeat_n(time, len));
+        if random.below(3) == 0 {
+            let at = times.len() - random.below(len as u64) as usize;
+            times.insert(at, time ^ 1);
+        }
+    }
+    times
+}
+
+#[test]
+fn lists_of_runs_are_appended_in_order() {
+    for seed in 0..30 {
+        let mut random = Random(seed);
+        let mut both = Pair {
+            now: [0, random.next(), u64::MAX - 100][seed as usize % 3],
+            ..Pair::default()
+        };
+        for _ in 0..25 {
+            both.append_all(runs(&mut random, both.now));
+            both.compare_first();
+            for _ in 0..random.below(4) {
+                random.pick(&[Pair::take_first, Pair::take_first, Pair::pop])(&mut both);
+            }
+        }
+        both.compare_all();
+        both.drain();
+    }
+}
+
+#[test]
+fn a_small_front_moves_to_the_wheel_only_if_it_is_crowded() {
+    for start in [0, 1 << 40, u64::MAX - 32] {
+        for (len, span, moves) in [(8, 31, true), (30, 0, true), (7, 3, false), (8, 32, false)] {
+            let mut both = Pair::default();
+            both.append_all((0..len).map(|n| start + n % 2 * span));
+            assert!(both.calendar.back.is_none());
+            both.append_all([start + span, start, start.saturating_sub(1)]);
+            assert_eq!(both.calendar.back.is_some(), moves, "{len} in {span}");
+            both.compare_all();
+            both.drain();
+        }
+    }
+}
+
+/// Delays of a few ticks, which slide the wheel's lowest level, with all that can get in its way.
+fn tick(seed: u64, start: u64) -> u64 {
+    let mut random = Random(seed);
+    let mut both = Pair {
+        now: start,
+        ..Pair::default()
+    };
+    let spread = random.pick(&[3, 12, 56, 66]);
+    // In a third of the runs, nothing stops the slide.
+    let rolls = random.pick(&[30, 100, 10_000]);
+    for _ in 0..400 {
+        let now = both.now;
+        let times = (both.oracle.len()..60).map(|_| now.saturating_add(1 + random.below(spread)));
+        let times: Vec<_> = times.collect();
+        match random.below(3) {
+            0 => times.into_iter().for_each(|time| both.push(time)),
+            _ => both.append_all(times),
+        }
+        let near = now.saturating_sub(12).saturating_add(random.below(90));
+        match random.below(rolls) {
+            0 => both.push(now.saturating_add(random.below(300))),
+            1 => both.append_all(repeat_n(near, 20)),
+            2 => both.push(near),
+            3 => both.take(near, |calendar, out| calendar.take_at(near, out)),
+            4 => both.search(near),
+            5 => both.extract(),
+            6 => both.compare_all(),
+            7 => both.calendar = both.calendar.clone(),
+            8 => both.pop(),
+            _ => {}
+        }
+        both.compare_first();
+        both.take_first();
+        both.compare_first();
+        if now == u64::MAX && random.below(10) == 0 {
+            break;
+        }
+    }
+    both.drain();
+    both.now
+}
+
+#[test]
+fn delays_of_a_few_ticks_keep_their_order() {
+    for seed in 0..40 {
+        // Each passes a time at which the digits of many levels change.
+        let start = (1 << (6 * (2 + seed % 9))) - 150;
+        assert!(tick(seed, start) > start + 150);
+    }
+}
+
+#[test]
+fn ticks_run_to_the_very_end_of_time() {
+    for seed in 0..40 {
+        assert_eq!(tick(seed, u64::MAX - 130 - seed), u64::MAX);
+    }
 }
