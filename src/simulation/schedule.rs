@@ -68,7 +68,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         self.send_special(to, Action::repeat(event, period), first.into())
     }
 
-    /// Cancels an event and returns it, or `None` if it has gone.
+    /// Cancels an event and returns it, or `None` if it has gone. A cluster's rank has only the events
+    /// of its own entities.
     #[inline]
     pub fn cancel(&mut self, key: EventKey) -> Option<M::Event> {
         self.withdraw(key)?.into_event()
@@ -79,12 +80,16 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ///
     /// # Errors
     ///
-    /// If the time has passed or overflows. The event then stays where it was.
+    /// If the time has passed or overflows, or in a cluster the event is for another rank's entity.
+    /// The event then stays where it was.
     pub fn reschedule(
         &mut self,
         key: EventKey,
         when: impl Into<When<W::Time>>,
     ) -> Result<Option<EventKey>, Error<W::Time>> {
+        if self.shared.layout.is_abroad(key.entity()) {
+            return Err(self.core.error(ErrorKind::OneProcessOnly, None));
+        }
         self.settle();
         let hint = key.hint_for(self.shared.instance);
         let due = self.check(key.entity(), when.into());

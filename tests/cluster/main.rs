@@ -140,6 +140,17 @@ fn refuses_what_needs_one_process(world: &SimpleCommunicator) {
     }
     let (mut cluster, _) = clerks(world, Order::Forward(None));
     assert!(cluster.local_mut().run().is_err());
+    // Keys are values, so a simulation in one process can make one for the first rank's entity.
+    let mut whole = Simulation::new();
+    let first = whole.spawn(Clerk);
+    let key = whole.send_keyed(first, Order::Spawn, 9).unwrap();
+    let moved = cluster.local_mut().reschedule(key, 20);
+    let expected = if world.rank() == 0 {
+        Ok(None)
+    } else {
+        Err(ErrorKind::OneProcessOnly)
+    };
+    assert_eq!(moved.map_err(|error| error.kind().clone()), expected);
     if world.rank() == 0 {
         cluster.local().queue();
     }

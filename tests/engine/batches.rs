@@ -163,3 +163,18 @@ fn a_wide_batch_has_one_last_event_for_each_entity_on_any_threads() {
         assert_eq!(run(&mut sim), expected);
     }
 }
+
+#[test]
+fn nothing_is_left_for_an_entity_that_has_despawned() {
+    on_any_threads(|mut sim| {
+        let leave = act(|_, cx| {
+            answer(cx);
+            cx.despawn();
+            answer(cx);
+        });
+        sim.send(B, leave, 1).unwrap();
+        sim.send(B, ask(), 1).unwrap();
+        assert!(run(&mut sim).starts_with("more-1@1 last-1@1"));
+        assert_eq!(sim.stats().undelivered, 1);
+    });
+}

@@ -1,8 +1,7 @@
-//! Moves the items out of a vector one by one, as whole values.
+//! Moves the items out of a vector, one by one or in blocks.
 //!
-//! `Drain` does that too, but in an `Option`, whose tag goes into a spare value of the event's own.
-//! The compiler then copies an enum in overlapping pieces, and the processor stalls on each.
-
+//! A `Drain` can be neither split nor copied from in blocks. `mem::take` on a slice can, but writes
+//! each place back, which makes large events and same-time runs a fifth slower.
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;

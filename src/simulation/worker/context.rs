@@ -82,10 +82,14 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// # Ok::<(), cotick::Error>(())
     /// ```
     ///
-    /// Events that have been cancelled, or come after a [`despawn_at`](Self::despawn_at), do not count.
-    /// So if the handler cancels its own events, ask after that.
+    /// Events that have been cancelled do not count, nor do those that will find the entity despawned.
+    /// So a handler that cancels or [despawns](Self::despawn) should ask after that. A periodic event
+    /// counts even if its `clone` then panics, and it is never handled.
     #[inline]
     pub fn is_last_in_batch(&self) -> bool {
+        if self.despawned {
+            return true;
+        }
         for body in self
             .batch
             .rest()

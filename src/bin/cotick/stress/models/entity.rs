@@ -260,8 +260,7 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
         for _ in 0..self.dice.below(3) {
             self.use_keys(fuel > 2, cx);
         }
-        // Those calls may have cancelled the rest.
-        cx.is_last_in_batch().hash(&mut self.dice);
+
         if model.has(Feature::Despawn) && self.dice.one_in(24) {
             let victim = self.target(cx);
             let date = self.date(victim, cx);
@@ -271,6 +270,8 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
         if leaves || model.has(Feature::Despawn) && self.dice.one_in(48) {
             cx.despawn();
         }
+        // The calls so far may have done away with the rest of the batch.
+        cx.is_last_in_batch().hash(&mut self.dice);
         if leaves || model.has(Feature::Spawn) && self.dice.one_in(8) {
             let share = if leaves { fuel } else { fuel / 2 };
             fuel -= share;

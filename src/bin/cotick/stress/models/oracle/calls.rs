@@ -214,7 +214,7 @@ impl<T: Clock> Handler<T> for PlainSimulation<T> {
                 Some(matches!(self.line.items.get(place)?.what, What::Despawn))
             }
         });
-        despawns.next().unwrap_or(true)
+        self.leaving || despawns.next().unwrap_or(true)
     }
 
     fn spawn(&mut self, node: Node<T, Key<T>>, event: Event<T, Key<T>>, date: Date<T>) {
