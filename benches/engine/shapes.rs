@@ -40,6 +40,8 @@ struct Shape {
     target: Target,
     events: u64,
     stepping: bool,
+    /// Only one id in 2 to this power is alive.
+    gaps: u32,
 }
 
 trait Payload: Send + 'static {
@@ -117,11 +119,14 @@ impl<P: Payload, T: Clock> Entity<Model<T>> for Node<P> {
 
     #[inline]
     fn handle(&mut self, mut event: P, cx: &mut Context<Self, Model<T>>) {
-        let (to, time) =
-            cx.world()
-                .0
-                .react(&mut self.0, cx.id().index(), cx.now().ticks(), event.word());
-        cx.send(EntityId::new(to), event, T::from_ticks(time));
+        let (shape, now) = (&cx.world().0, cx.now().ticks());
+        let (to, time) = shape.react(
+            &mut self.0,
+            cx.id().index() >> shape.gaps,
+            now,
+            event.word(),
+        );
+        cx.send(EntityId::new(to << shape.gaps), event, T::from_ticks(time));
     }
 }
 
@@ -167,10 +172,21 @@ impl Shape {
         let mut simulation = Simulation::with_world(world)
             .threads(threads)
             .lookahead(T::lookahead(self.lookahead()));
-        simulation.extend((0..self.entities).map(|id| Node::<P>(seed(id), PhantomData)));
+        let ids = 0..self.entities << self.gaps;
+        simulation.extend(
+            ids.clone()
+                .map(|id| Node::<P>(seed(id >> self.gaps), PhantomData)),
+        );
+        for id in ids.filter(|id| id.trailing_zeros() < self.gaps) {
+            simulation.despawn(EntityId::new(id));
+        }
         for (to, time) in self.first_events() {
             simulation
-                .send(EntityId::new(to), P::new(), T::from_ticks(time))
+                .send(
+                    EntityId::new(to << self.gaps),
+                    P::new(),
+                    T::from_ticks(time),
+                )
                 .unwrap();
         }
         let mut stretch = self.lookahead();
@@ -234,6 +250,7 @@ pub fn cases() -> Vec<Case> {
         target: Target::Mostly,
         events: 4_000_000,
         stepping: false,
+        gaps: 0,
     };
     let scattered = Shape {
         delay: Delay::Scattered,
@@ -315,6 +332,7 @@ pub fn cases() -> Vec<Case> {
             },
             "stepping batches of one",
         ),
+        case(Shape { gaps: 2, ..usual }, "three ids in four despawned"),
         case(huge, "huge: ten million entities"),
     ]
 }

@@ -32,7 +32,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     /// The entity with this id, if it is alive. Indexing does the same, and panics if it is not.
     ///
-    /// It takes constant time, or up to O(log *n*) once despawns have left gaps in the ids.
+    /// It takes constant time, or up to O(log *n*) once despawns have left wide gaps in the ids.
     #[inline]
     pub fn entity(&self, id: EntityId) -> Option<&M> {
         self.workers[self.shared.layout.owner(id)].roster.get(id)

@@ -198,6 +198,13 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[must_use]
     pub fn seed(mut self, seed: u64) -> Self {
         self.shared.seed = seed;
+        let entities = self
+            .workers
+            .iter_mut()
+            .flat_map(|worker| worker.roster.counters_mut());
+        entities
+            .chain([&mut self.counters])
+            .for_each(|counters| counters.random.forget_key());
         self
     }
 

@@ -15,6 +15,7 @@ const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 /// `mix(mix(key + n * G) ^ key)`, where `key = mix(mix(seed + G) + id * G)`.
 #[derive(Clone, Debug, Default)]
 pub struct Random {
+    /// 0 until it has been derived.
     key: u64,
     /// The whole stored state: the key can always be derived again.
     pub(super) draws: u64,
@@ -23,9 +24,16 @@ pub struct Random {
 impl Random {
     #[inline]
     pub(super) fn of(&mut self, seed: u64, id: EntityId) -> &mut Self {
-        self.key =
-            mix(mix(seed.wrapping_add(GOLDEN)).wrapping_add(id.index().wrapping_mul(GOLDEN)));
+        if self.key == 0 {
+            self.key =
+                mix(mix(seed.wrapping_add(GOLDEN)).wrapping_add(id.index().wrapping_mul(GOLDEN)));
+        }
         self
+    }
+
+    /// Must be called when the seed changes.
+    pub(super) fn forget_key(&mut self) {
+        self.key = 0;
     }
 
     #[inline]

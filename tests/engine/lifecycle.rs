@@ -98,6 +98,24 @@ fn random_streams_are_pinned() {
 }
 
 #[test]
+fn a_new_seed_reaches_streams_that_are_in_use() {
+    let second_draws = |first_seed| {
+        let mut sim = Sim::default().seed(first_seed);
+        let id = sim.spawn(Default::default());
+        let draw = act(|_, cx| {
+            let draw = cx.rng().next_u64();
+            cx.emit(draw.to_string());
+        });
+        sim.send(id, draw.clone(), 1).unwrap();
+        _ = (run(&mut sim), sim.rng().next_u64());
+        let mut sim = sim.seed(42);
+        sim.send(id, draw, 2).unwrap();
+        (run(&mut sim), sim.rng().next_u64())
+    };
+    assert_eq!(second_draws(7), second_draws(42));
+}
+
+#[test]
 fn short_draws_and_bytes_are_cut_from_whole_draws() {
     let mut random = Sim::default().seed(42).rng().clone();
     let mut whole = random.clone();

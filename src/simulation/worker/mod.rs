@@ -3,6 +3,7 @@
 mod batch;
 mod context;
 mod cursor;
+mod ids;
 mod order;
 mod roster;
 mod route;
@@ -14,7 +15,7 @@ mod special;
 use batch::Batch;
 pub use context::Context;
 pub(crate) use cursor::{Shift, Sprint};
-use roster::Ids;
+use ids::Ids;
 pub(crate) use roster::{Counters, Roster};
 #[cfg(feature = "serde")]
 pub(crate) use saved::Counts;

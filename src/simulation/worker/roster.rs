@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use super::Ids;
 use crate::{EntityId, Random};
 
 /// What the engine keeps for an entity that draws random numbers or makes keys.
@@ -12,8 +13,7 @@ pub(crate) struct Counters {
     pub(crate) keys: u32,
 }
 
-/// Entities in id order. Ids are never reused, so those of the despawned leave gaps; memory follows
-/// the living, and a model without gaps finds an entity with one subtraction.
+/// Entities in id order. Memory follows the living.
 pub(crate) struct Roster<M> {
     /// `None` from a despawn until the next compaction.
     pub(super) slots: Vec<Option<M>>,
@@ -21,91 +21,6 @@ pub(crate) struct Roster<M> {
     pub(super) counters: Vec<Counters>,
     pub(super) ids: Ids,
     pub(super) vacant: usize,
-}
-
-/// The id of each slot, as runs of consecutive ones.
-#[derive(Default)]
-pub(super) struct Ids {
-    earlier: Vec<Run>,
-    last: Run,
-}
-
-/// Where a run starts. It ends at the next run's slot.
-#[derive(Clone, Copy, Default)]
-struct Run {
-    id: u64,
-    slot: usize,
-}
-
-impl Ids {
-    /// The slot of `id`, if it has one. Otherwise a value past the last slot.
-    #[inline(always)]
-    pub(super) fn slot(&self, id: EntityId) -> usize {
-        if id.index() >= self.last.id {
-            self.guess(id)
-        } else {
-            self.search(id.index()).unwrap_or(usize::MAX)
-        }
-    }
-
-    /// As `slot` for the ids after the last gap, and anything for the rest.
-    #[inline(always)]
-    pub(super) fn guess(&self, id: EntityId) -> usize {
-        // Slots never outrun ids, so for those ids this does not wrap.
-        let slot = id
-            .index()
-            .wrapping_sub(self.last.id - self.last.slot as u64);
-        slot.try_into().unwrap_or(usize::MAX)
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn search(&self, id: u64) -> Result<usize, usize> {
-        let next = self.earlier.partition_point(|run| run.id <= id);
-        let end = self.earlier.get(next).unwrap_or(&self.last).slot;
-        match self.earlier[..next].last() {
-            Some(run) if id - run.id < (end - run.slot) as u64 => {
-                Ok(run.slot + (id - run.id) as usize)
-            }
-            _ => Err(end),
-        }
-    }
-
-    fn id(&self, slot: usize) -> EntityId {
-        let run = if slot >= self.last.slot {
-            self.last
-        } else {
-            self.earlier[self.earlier.partition_point(|run| run.slot <= slot) - 1]
-        };
-        EntityId::new(run.id + (slot - run.slot) as u64)
-    }
-
-    /// The id of each slot in turn, without end.
-    fn iter(&self) -> impl Iterator<Item = EntityId> {
-        let ends = self.earlier.iter().skip(1).chain([&self.last]);
-        let runs = self
-            .earlier
-            .iter()
-            .zip(ends)
-            .map(|(run, next)| run.id..run.id + (next.slot - run.slot) as u64);
-        runs.chain(std::iter::once(self.last.id..u64::MAX))
-            .flatten()
-            .map(EntityId::new)
-    }
-
-    fn runs(&self) -> impl Iterator<Item = Run> {
-        self.earlier.iter().copied().chain([self.last])
-    }
-
-    /// Notes that `slot`, which is past all that are in use, holds `id`.
-    #[inline]
-    fn extend(&mut self, run: Run) {
-        if run.slot == self.last.slot {
-            self.last = run;
-        } else if run.id != self.last.id + (run.slot - self.last.slot) as u64 {
-            self.earlier.push(std::mem::replace(&mut self.last, run));
-        }
-    }
 }
 
 impl<M> Default for Roster<M> {
@@ -128,10 +43,7 @@ impl<M> Roster<M> {
     /// Adds an entity whose id is above all others here.
     #[inline]
     pub(crate) fn push(&mut self, id: EntityId, entity: M) {
-        self.ids.extend(Run {
-            id: id.index(),
-            slot: self.slots.len(),
-        });
+        self.ids.push(id, self.slots.len());
         self.slots.push(Some(entity));
     }
 
@@ -164,6 +76,10 @@ impl<M> Roster<M> {
             .filter_map(|(id, slot)| Some((id, slot.as_mut()?)))
     }
 
+    pub(crate) fn counters_mut(&mut self) -> &mut [Counters] {
+        &mut self.counters
+    }
+
     /// The id that lies `fraction` of the way through the living, if there are any.
     pub(crate) fn quantile(&self, fraction: f64) -> Option<EntityId> {
         let last = self.ids.id(self.slots.len().checked_sub(1)?);
@@ -184,25 +100,30 @@ impl<M> Roster<M> {
     }
 
     fn compact(&mut self) {
-        let old = std::mem::take(self);
-        self.slots.reserve(old.len());
-        let mut counters = old.counters.into_iter();
-        for (id, slot) in old.ids.iter().zip(old.slots) {
-            let counters = counters.next();
-            if let Some(entity) = slot {
-                self.push(id, entity);
-                self.counters.extend(counters);
-            }
+        let old = std::mem::take(&mut self.ids);
+        let living = old
+            .iter()
+            .zip(&self.slots)
+            .filter(|(_, slot)| slot.is_some());
+        for (slot, (id, _)) in living.enumerate() {
+            self.ids.push(id, slot);
         }
+        let mut slots = self.slots.iter();
+        self.counters
+            .retain(|_| slots.next().is_some_and(Option::is_some));
+        self.slots.retain(Option::is_some);
+        self.vacant = 0;
+        self.shrink();
+    }
+
+    fn shrink(&mut self) {
+        self.slots.shrink_to_fit();
+        self.counters.shrink_to_fit();
     }
 
     /// Takes out the entities from `id` up.
     pub(crate) fn split_off(&mut self, id: EntityId) -> Self {
-        let at = if id.index() >= self.ids.last.id {
-            self.ids.slot(id)
-        } else {
-            self.ids.search(id.index()).unwrap_or_else(|next| next)
-        };
+        let (Ok(at) | Err(at)) = self.ids.find(id);
         if at >= self.slots.len() {
             return Self::default();
         } else if at == 0 {
@@ -210,25 +131,14 @@ impl<M> Roster<M> {
         }
         let mut tail = Self {
             slots: self.slots.split_off(at),
+            ids: self.ids.split_off(at),
             ..Self::default()
         };
         tail.counters = self.counters.split_off(at.min(self.counters.len()));
         tail.vacant = tail.slots.iter().filter(|slot| slot.is_none()).count();
         self.vacant -= tail.vacant;
-        self.slots.shrink_to_fit();
-        self.counters.shrink_to_fit();
+        self.shrink();
 
-        let ids = std::mem::take(&mut self.ids);
-        tail.ids.extend(Run {
-            id: ids.id(at).index(),
-            slot: 0,
-        });
-        for run in ids.runs() {
-            match run.slot.checked_sub(at) {
-                None => self.ids.extend(run),
-                Some(slot) => tail.ids.extend(Run { slot, ..run }),
-            }
-        }
         tail
     }
 
@@ -244,12 +154,7 @@ impl<M> Roster<M> {
             }
             self.slots.append(&mut tail.slots);
             self.vacant += tail.vacant;
-            tail.ids.runs().for_each(|run| {
-                self.ids.extend(Run {
-                    slot: run.slot + at,
-                    ..run
-                })
-            });
+            self.ids.append(&tail.ids, at);
         }
     }
 }

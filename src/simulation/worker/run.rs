@@ -119,7 +119,11 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[inline(always)]
     fn fetch(&self, body: Option<&Body<M::Event>>, slots: &[Option<M>]) {
         let Some(body) = body else { return };
-        prefetch(slots.as_ptr().wrapping_add(self.ids.guess(body.receiver())));
+        let slot = self.ids.slot(body.receiver());
+        prefetch(slots.as_ptr().wrapping_add(slot));
+        if let Some(counters) = self.counters.get(slot) {
+            prefetch(counters);
+        }
         if let Some(ticket) = body.ticket() {
             self.pending.table.fetch(ticket);
         }

@@ -3,7 +3,8 @@
 use super::Roster;
 use crate::EntityId;
 
-const IDS: [u64; 10] = [3, 4, 5, 9, 10, 12, 20, 21, 22, 23];
+/// Gaps within blocks of 64, across them, and of whole ones.
+const IDS: [u64; 14] = [3, 4, 5, 9, 63, 64, 130, 320, 383, 384, 450, 451, 452, 453];
 
 /// Each entity is its own id.
 fn roster_of(ids: impl IntoIterator<Item = u64>) -> Roster<u64> {
@@ -17,7 +18,7 @@ fn roster_of(ids: impl IntoIterator<Item = u64>) -> Roster<u64> {
 fn assert_holds(roster: &Roster<u64>, ids: &[u64]) {
     let listed = roster.iter().map(|(id, &entity)| (id.index(), entity));
     assert!(listed.eq(ids.iter().map(|&id| (id, id))));
-    for id in 0..30 {
+    for id in 0..460 {
         let expected = ids.iter().find(|&&known| known == id);
         assert_eq!(roster.get(EntityId::new(id)), expected);
     }
@@ -29,9 +30,9 @@ fn assert_holds(roster: &Roster<u64>, ids: &[u64]) {
 
 #[test]
 fn it_splits_at_any_id_and_joins_again() {
-    for gone in [0, 4, 12, 20] {
+    for gone in [0, 4, 130, 450] {
         let living = Vec::from_iter(IDS.into_iter().filter(|&id| id != gone));
-        for cut in 0..30 {
+        for cut in 0..460 {
             let mut roster = roster_of(IDS);
             roster.remove(EntityId::new(gone));
             let tail = roster.split_off(EntityId::new(cut));
@@ -40,14 +41,26 @@ fn it_splits_at_any_id_and_joins_again() {
             assert_holds(&tail, upper);
             roster.append(tail);
             assert_holds(&roster, &living);
-            assert_eq!(roster.quantile(1.0), Some(EntityId::new(24)));
+            assert_eq!(roster.quantile(1.0), Some(EntityId::new(454)));
         }
     }
 }
 
 #[test]
-fn only_a_gap_starts_a_run_of_ids() {
-    assert_eq!(roster_of(IDS).ids.runs().count(), 4);
+fn either_part_of_a_split_takes_new_entities() {
+    for cut in [4, 64, 100, 384, 450, 452] {
+        let mut lower = roster_of(IDS);
+        let mut upper = lower.split_off(EntityId::new(cut));
+        let (mut below, mut above): (Vec<_>, Vec<_>) = IDS.into_iter().partition(|&id| id < cut);
+        for (roster, ids, new) in [
+            (&mut lower, &mut below, cut + 1),
+            (&mut upper, &mut above, 454),
+        ] {
+            roster.push(EntityId::new(new), new);
+            ids.push(new);
+            assert_holds(roster, ids);
+        }
+    }
 }
 
 #[test]
