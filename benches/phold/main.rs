@@ -2,7 +2,7 @@
 
 #![allow(unexpected_cfgs, reason = "the command's features mean nothing here")]
 
-use cotick_benches::{Case, Sample};
+use cotick_benches::{Case, Sample, serial as queues};
 
 #[path = "../../src/bin/cotick/phold/model.rs"]
 #[allow(dead_code)]
@@ -12,7 +12,8 @@ mod mpi;
 mod serial;
 
 use model::{Delay, Phold};
-use serial::{Buckets, Heap, Queue, SerialLoop};
+use queues::{Buckets, Heap, Queue};
+use serial::{Event, SerialLoop};
 
 /// A run from the start, without the set-up, of about `events` events.
 #[derive(Clone, Copy)]
@@ -40,7 +41,7 @@ impl Run {
     }
 
     /// The slow loops run a `share` of the events. Their cost for each is the same throughout.
-    fn serial<Q: Queue>(self, share: f64) -> impl FnMut() -> Sample {
+    fn serial<Q: Queue<Event>>(self, share: f64) -> impl FnMut() -> Sample {
         move || {
             let mut serial = SerialLoop::<Q>::new(self.phold);
             Sample::of(|| {
@@ -63,8 +64,8 @@ impl Run {
             0.1
         };
         self.case(name)
-            .with("BinaryHeap", self.serial::<Heap>(0.1))
-            .with("BTreeMap buckets", self.serial::<Buckets>(buckets_share))
+            .with("BinaryHeap", self.serial::<Heap<_>>(0.1))
+            .with("BTreeMap buckets", self.serial::<Buckets<_>>(buckets_share))
     }
 }
 

@@ -17,7 +17,7 @@ use cotick_benches::{Case, Referee, Sample};
 
 use crate::Run;
 use crate::model::{Delay, Phold};
-use crate::serial::{Buckets, Heap};
+use crate::queues::{Buckets, Heap};
 
 /// Shared memory between the ranks, and the loopback interface to start them.
 const MPIRUN: &str =
@@ -74,8 +74,8 @@ pub fn cases() -> Vec<Case> {
         let run = Run { phold, events: 8e6 };
         cases.push(
             case(&cotick, run)
-                .with("BinaryHeap", run.serial::<Heap>(0.1))
-                .with("BTreeMap buckets", run.serial::<Buckets>(buckets_share)),
+                .with("BinaryHeap", run.serial::<Heap<_>>(0.1))
+                .with("BTreeMap buckets", run.serial::<Buckets<_>>(buckets_share)),
         );
     }
     cases

@@ -4,6 +4,7 @@
 mod cluster;
 mod model;
 mod options;
+mod queues;
 mod serial;
 
 use std::error::Error;
@@ -16,7 +17,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use model::{Node, Phold, digest};
 pub use options::Options;
-use serial::{Buckets, Heap, Queue, SerialLoop};
+use queues::{Buckets, Heap, Queue};
+use serial::{Event, SerialLoop};
 
 /// The steps of the progress bar.
 const STEPS: u64 = 100;
@@ -125,11 +127,11 @@ fn compare(phold: Phold, until: u64, threads: usize) -> Result<(), Box<dyn Error
     let mut rows = vec![
         (
             start("serial BinaryHeap"),
-            run_serial::<Heap>(phold, until, &bar)?,
+            run_serial::<Heap<_>>(phold, until, &bar)?,
         ),
         (
             start("serial BTreeMap buckets"),
-            run_serial::<Buckets>(phold, until, &bar)?,
+            run_serial::<Buckets<_>>(phold, until, &bar)?,
         ),
         (
             start("cotick, 1 thread"),
@@ -197,7 +199,7 @@ fn run_engine(
     })
 }
 
-fn run_serial<Q: Queue>(
+fn run_serial<Q: Queue<Event>>(
     phold: Phold,
     until: u64,
     bar: &ProgressBar,
