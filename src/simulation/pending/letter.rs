@@ -198,6 +198,22 @@ impl<E, T: Time> Pending<E, T> {
         let phased = all.phased;
         sift(&mut all.entries, start, &mut foreign.entries, stays);
 
+        // With two workers, or talk between neighbours, it is often all for one.
+        let ids = foreign.entries.iter().map(|entry| entry.value.receiver());
+        let (least, most) = ids.fold((EntityId::SERIAL, EntityId::new(0)), |(least, most), id| {
+            (least.min(id), most.max(id))
+        });
+        if table.len() == 0
+            && let Some(only) = owner(least)
+            && owner(most) == Some(only)
+        {
+            let letter = desk.letter(only);
+            (letter.batch, letter.phased) = (batch, phased);
+            letter.entries.append(&mut foreign.entries);
+            letter.stamps.append(&mut foreign.stamps);
+            return Addressees::of(only);
+        }
+
         let mut addressees = Addressees::NONE;
         let mut stamps = foreign.stamps.drain(..);
         for entry in foreign.entries.drain(..) {

@@ -28,7 +28,8 @@ pub(super) struct Cursor<'a, T: Time> {
     /// Before this time, an event that is first in the main calendar is first of all. It falls when
     /// an event is sent, as that waits in a letter.
     pub(super) fence: u64,
-    /// The events of the current window, and the batches of all.
+    /// The events of the current window, and the batches of all. A batch is counted whole as it
+    /// begins, and what turns out to have no handler is taken off.
     pub(super) events: u64,
     pub(super) batches: u64,
     /// The last batch to run.

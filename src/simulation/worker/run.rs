@@ -88,14 +88,17 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
                 Content::Plain(event) => event,
                 Content::Special(ticket) => match cx.open(ticket, slots, vacant) {
                     Some(event) => event,
-                    None => continue,
+                    None => {
+                        cx.cursor.events -= 1;
+                        continue;
+                    }
                 },
             };
             let Some(Some(entity)) = slots.get_mut(ids.slot(id)) else {
                 cx.undelivered(event);
                 continue;
             };
-            cx.cursor.events += 1;
+
             if let Err(fault) = catch(|| entity.handle(event, &mut cx)) {
                 cx.fail(fault, None);
             }
@@ -139,6 +142,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             self.outbox.stamp(self.cursor.moment);
         }
         self.cursor.begin(Moment::new(entry.time, 0));
+        self.cursor.events += 1;
         Some(entry.value)
     }
 
@@ -174,6 +178,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             );
         }
         self.batch.sort(own.clone());
+        self.cursor.events += self.batch.entries.len() as u64;
         Ok(())
     }
 

@@ -46,6 +46,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[inline(never)]
     pub(super) fn undelivered(&mut self, event: M::Event) {
         self.effects.undelivered += 1;
+        self.cursor.events -= 1;
         match catch(|| M::undelivered(event, self.id, self.now())) {
             Ok(Some(record)) => self.emit(record),
             Ok(None) => {}
