@@ -98,7 +98,8 @@ where
 /// That order is FIFO and always the same, but it follows from who sent what first, so a result that
 /// rests on it may change when entities are renumbered. This runs the model with each entity's events
 /// in a batch shuffled, in 16 ways. Give events that must come in order different
-/// [phases](crate::When::phase).
+/// [phases](crate::When::phase), or collect them until the
+/// [last in the batch](crate::Context::is_last_in_batch).
 ///
 /// A shuffle is bound to reorder records and to change [`EventKey`](crate::EventKey)s, so records are
 /// not compared, and `view` should leave keys out. Serial events are not shuffled.
