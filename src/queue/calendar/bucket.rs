@@ -10,7 +10,7 @@ use super::{Entry, Outflow};
 use crate::prefetch::{prefetch, prefetch_all};
 
 /// The entries in a full chunk.
-const CHUNK: usize = 256;
+const CHUNK: usize = 512;
 
 /// An emptied bucket keeps room to list this many chunks.
 const KEPT_CHUNKS: usize = 128;

@@ -22,9 +22,7 @@ use slots::Slots;
 /// How many dequeues ahead an event is fetched into the cache.
 const PREFETCH_DISTANCE: usize = 24;
 
-/// The order of the free slots is reviewed once in this many enqueues,
-const REVIEW_EVERY: u64 = 2048;
-/// if there are more slots than this, which would fit in the cache.
+/// This many slots fit in the cache.
 const CACHED_SLOTS: usize = 1 << 15;
 
 /// One thread's queue of events by time, first in, first out among equal times.
@@ -67,9 +65,8 @@ pub struct SortedEventQueue<E, T = u64> {
     slots: Slots<E>,
     /// The entries of `order` whose slots are empty.
     dead: usize,
-    /// The free slots at the last review, and how many of them are known to be in ascending order.
-    free: usize,
-    ascending: usize,
+    /// The most entries since the free slots were last set aside or relinked.
+    peak: usize,
     time: PhantomData<T>,
 }
 
@@ -84,8 +81,7 @@ impl<E, T: Time> SortedEventQueue<E, T> {
             order: Calendar::new(),
             slots,
             dead: 0,
-            free: 0,
-            ascending: 0,
+            peak: 0,
             time: PhantomData,
         }
     }
@@ -107,26 +103,12 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     /// Takes O(1), or up to O(log n) for a time before one already dequeued.
     #[inline(always)]
     pub fn enqueue(&mut self, event: E, time: T) -> QueueKey {
-        if self.slots.must_grow() && self.dead > self.slots.len() / 5 {
-            self.remove_all_dead();
-        } else if self.slots.inserted.is_multiple_of(REVIEW_EVERY) {
-            self.review_free_slots();
+        if self.slots.must_grow() {
+            self.reclaim_before_growing();
         }
         let (slot, key) = self.slots.insert(event);
         self.order.push(time.ordinal(), slot);
         key
-    }
-
-    /// Dequeues free slots in no order, and a queue that then fills up again would miss the cache for
-    /// each in turn. Relinking them waits until a fixed share of the slots has been freed.
-    #[cold]
-    fn review_free_slots(&mut self) {
-        let (slots, free) = (self.slots.len(), self.slots.len() - self.order.len());
-        let is_filling = free + REVIEW_EVERY as usize / 2 < mem::replace(&mut self.free, free);
-        self.ascending = self.ascending.min(free);
-        if is_filling && slots > CACHED_SLOTS && free - self.ascending > slots / 4 {
-            self.remove_all_dead();
-        }
     }
 
     /// Removes the first event. Takes O(1), or up to O(log n) after early times or look-ups by time.
@@ -152,6 +134,14 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     /// Has the calendar sort its next entries, and fetches the events that no dequeue has fetched.
     #[inline(never)]
     fn sort_more(&mut self) {
+        // Dequeues free slots in no order, and a large queue that then filled up again would miss the
+        // cache for each in turn. Set aside, they are reclaimed in order before the queue grows.
+        self.peak = self.peak.max(self.order.len());
+        if self.slots.len() > CACHED_SLOTS && self.peak - self.order.len() > self.slots.len() / 8 {
+            self.slots.set_free_aside();
+            self.peak = self.order.len();
+        }
+
         self.order.first();
         for &slot in (1..=PREFETCH_DISTANCE).map_while(|n| self.order.upcoming(n)) {
             self.slots.prefetch(slot);
@@ -268,7 +258,7 @@ impl<E, T: Time> SortedEventQueue<E, T> {
         let event = self.slots.take(slot);
         self.dead += 1;
         if self.dead > self.slots.len() - self.slots.len() / 8 {
-            self.remove_all_dead();
+            self.reclaim_slots();
         } else if self.order.first().is_some_and(|first| first.value == slot) {
             self.remove_leading_dead();
         }
@@ -286,14 +276,23 @@ impl<E, T: Time> SortedEventQueue<E, T> {
         }
     }
 
-    /// Takes time linear in the number of slots, so it waits until a fixed share of them is dead.
     #[cold]
-    fn remove_all_dead(&mut self) {
+    #[inline(never)]
+    fn reclaim_before_growing(&mut self) {
+        if self.slots.len() - self.len() > self.slots.len() / 5 {
+            self.reclaim_slots();
+        }
+    }
+
+    /// Frees the slots that are dead or set aside. It takes time linear in the number of slots, so it
+    /// waits until those are a fixed share.
+    #[cold]
+    fn reclaim_slots(&mut self) {
         let is_dead = self.slots.free_all_empty();
         if mem::take(&mut self.dead) > 0 {
             self.order.extract_if(|entry| is_dead(entry.value), drop);
         }
-        self.ascending = self.slots.len() - self.order.len();
+        self.peak = self.order.len();
     }
 
     /// Drops all the events and frees the queue's memory, in O(n). Their keys stay stale for good.

@@ -87,6 +87,11 @@ impl<E> Slots<E> {
         self.first_free == NONE && self.slots.len() == self.slots.capacity()
     }
 
+    /// Keeps the free slots from being reused before [`free_all_empty`](Self::free_all_empty).
+    pub fn set_free_aside(&mut self) {
+        self.first_free = NONE;
+    }
+
     /// Frees every empty slot, and gives a test of which those were that is kinder to the cache
     /// than looking. They will be reused in ascending order.
     pub fn free_all_empty(&mut self) -> impl Fn(usize) -> bool + use<E> {
