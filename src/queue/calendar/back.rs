@@ -3,9 +3,10 @@
 use std::{iter, mem};
 
 use super::Outflow;
+use super::place::{DIGIT_BITS, Place};
 use super::sorter::{self, Sorter};
 use super::tree::Tree;
-use super::wheel::{DIGIT_BITS, Place, Wheel};
+use super::wheel::Wheel;
 use super::{Calendar, Entry, SHORT};
 
 /// The most entries that a refill takes from the tree: few enough to leave the front short.
@@ -155,6 +156,7 @@ impl<V> Back<V> {
     }
 
     /// Moves some of the earliest entries, if there are any, to an empty front.
+    #[cold]
     #[inline(never)]
     pub fn refill(&mut self, front: &mut Vec<Entry<V>>) {
         if let Some(place) = self.advance(front) {

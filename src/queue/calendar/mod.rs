@@ -14,6 +14,7 @@ mod back;
 mod bucket;
 mod insert;
 mod outflow;
+mod place;
 mod sorter;
 #[cfg(test)]
 mod tests;

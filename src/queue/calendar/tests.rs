@@ -199,7 +199,7 @@ fn runs(random: &mut Random, now: u64) -> Vec<u64> {
         let spread = random.pick(&[1, 4, 64, 70, 5000]);
         let earliest = now.saturating_sub(random.pick(&[0, 0, 0, 20]));
         let time = earliest.saturating_add(random.below(spread));
-        let len = random.pick(&[1, 2, 15, 16, 17, 18, 40, 256, 300]);
+        let len = random.pick(&[1, 2, 15, 16, 17, 18, 40, 512, 600]);
         times.extend(repeat_n(time, len));
         if random.below(3) == 0 {
             let at = times.len() - random.below(len as u64) as usize;

@@ -132,6 +132,7 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     }
 
     /// Has the calendar sort its next entries, and fetches the events that no dequeue has fetched.
+    #[cold]
     #[inline(never)]
     fn sort_more(&mut self) {
         // Dequeues free slots in no order, and a large queue that then filled up again would miss the
@@ -265,6 +266,7 @@ impl<E, T: Time> SortedEventQueue<E, T> {
         event
     }
 
+    #[cold]
     #[inline(never)]
     fn remove_leading_dead(&mut self) {
         while self.dead > 0

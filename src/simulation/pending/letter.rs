@@ -5,13 +5,10 @@
 //! ascending ranges of ids. The letters of one batch therefore only need laying end to end, and those
 //! of several a merge by batch. Either way, events carry no sequence number in the queue.
 
-use std::ops::Range;
-
-use super::sift::sift;
-use super::{Body, Item, Pending, Special, Table, Ticket};
-use crate::engine::{Desk, Moment};
+use super::{Body, Item, Special, Table, Ticket};
+use crate::Time;
+use crate::engine::Moment;
 use crate::queue::calendar::Entry;
-use crate::{EntityId, Time};
 
 /// The fields that every letter uses come first, to share a cache line.
 #[repr(C)]
@@ -37,7 +34,7 @@ impl Addressees {
     pub(crate) const NONE: Self = Self(0);
 
     #[inline]
-    fn of(worker: usize) -> Self {
+    pub(super) fn of(worker: usize) -> Self {
         Self(1 << (worker % 32))
     }
 
@@ -149,96 +146,5 @@ impl<E, T: Time> Letter<E, T> {
             .map(|entry| Moment::new(entry.time, entry.value.phase()))
             .min()
             .unwrap_or(Moment::NEVER)
-    }
-}
-
-impl<E, T: Time> Pending<E, T> {
-    /// Ends a window in which this worker has put everything in its own letter, and whose last batch
-    /// was `last`. Moves the entries that are not for its `own` ids to their `owner`s' letters,
-    /// or abroad if they have none in this process.
-    ///
-    /// Choosing the letter as each event is sent would make the handler wait for its own results.
-    #[inline(never)]
-    pub(crate) fn sort_out(
-        &mut self,
-        desk: &mut Desk<'_, Letter<E, T>>,
-        last: Moment,
-        own: Range<u64>,
-        owner: impl Fn(EntityId) -> Option<usize>,
-    ) -> Addressees {
-        let Self {
-            table,
-            foreign,
-            abroad,
-            ..
-        } = self;
-        let all = desk.letter(desk.seat());
-        let stays = move |entry: &Entry<Body<E>>| {
-            entry.value.receiver().index().wrapping_sub(own.start) < own.end - own.start
-        };
-        let batch = if all.stamps.is_empty() {
-            last
-        } else {
-            Moment::NEVER
-        };
-        all.batch = batch;
-        if batch == Moment::NEVER {
-            all.stamp(last);
-        }
-        // In many models, most windows have nothing to move.
-        let Some(start) = all.entries.iter().position(|entry| !stays(entry)) else {
-            return Addressees::NONE;
-        };
-        if batch == Moment::NEVER {
-            let mut entries = all.entries[start..].iter();
-            sift(&mut all.stamps, start, &mut foreign.stamps, |_| {
-                entries.next().is_some_and(&stays)
-            });
-        }
-        let phased = all.phased;
-        sift(&mut all.entries, start, &mut foreign.entries, stays);
-
-        // With two workers, or talk between neighbours, it is often all for one.
-        let ids = foreign.entries.iter().map(|entry| entry.value.receiver());
-        let (least, most) = ids.fold((EntityId::SERIAL, EntityId::new(0)), |(least, most), id| {
-            (least.min(id), most.max(id))
-        });
-        if table.len() == 0
-            && let Some(only) = owner(least)
-            && owner(most) == Some(only)
-        {
-            let letter = desk.letter(only);
-            (letter.batch, letter.phased) = (batch, phased);
-            letter.entries.append(&mut foreign.entries);
-            letter.stamps.append(&mut foreign.stamps);
-            return Addressees::of(only);
-        }
-
-        let mut addressees = Addressees::NONE;
-        let mut stamps = foreign.stamps.drain(..);
-        for entry in foreign.entries.drain(..) {
-            let letter = match owner(entry.value.receiver()) {
-                Some(owner) => {
-                    addressees = addressees.and(Addressees::of(owner));
-                    desk.letter(owner)
-                }
-                None => &mut abroad.outgoing,
-            };
-            (letter.batch, letter.phased) = (batch, phased);
-            match entry.value.ticket() {
-                None => letter.entries.push(entry),
-                Some(ticket) => {
-                    let due = Moment::new(entry.time, entry.value.phase());
-                    let special = table
-                        .redeem(ticket)
-                        .expect("only its receiver's worker can cancel it");
-                    letter.enclose(due, Item::Special(special));
-                }
-            }
-            if let Some(stamp) = stamps.next() {
-                letter.stamp(stamp);
-            }
-        }
-        addressees
     }
 }

@@ -1,6 +1,7 @@
 //! The events that one worker holds.
 
 mod body;
+mod dispatch;
 mod item;
 mod letter;
 mod receive;

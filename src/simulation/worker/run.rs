@@ -76,10 +76,9 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             } else {
                 if many_entities || many_keyed && cx.batch.has_specials() {
                     cx.batch.fetch_ahead();
-                    cx.batch
-                        .rest()
-                        .take(AHEAD)
-                        .for_each(|body| cx.fetch(Some(body), slots));
+                    for body in cx.batch.rest().take(AHEAD) {
+                        cx.fetch(Some(body), slots);
+                    }
                 }
                 continue;
             };
