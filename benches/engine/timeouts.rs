@@ -28,7 +28,7 @@ impl Entity for Client {
     #[inline]
     fn handle(&mut self, (): (), cx: &mut Context<Self>) {
         self.timeout.and_then(|key| cx.cancel(key));
-        self.timeout = Some(cx.send_keyed(cx.id(), (), after(TIMEOUT)));
+        self.timeout = Some(cx.schedule_keyed((), after(TIMEOUT)));
         if let Some(delay) = reply_delay(&mut self.state) {
             cx.schedule((), after(delay));
         }

@@ -36,7 +36,7 @@ impl Entity for Holder {
         match event {
             Event::Timer(timer) => self.sum += timer,
             Event::Insert => {
-                let insert = |&(timer, ms)| cx.send_keyed(cx.id(), Event::Timer(timer), after(ms));
+                let insert = |&(timer, ms)| cx.schedule_keyed(Event::Timer(timer), after(ms));
                 self.keys.extend(self.timers.iter().map(insert));
             }
             Event::Cancel => {

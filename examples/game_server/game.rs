@@ -79,7 +79,7 @@ impl Entity for Player {
 
 impl Player {
     fn reload(&mut self, ticks: u64, cx: &mut Context<Self>) {
-        self.cooldown = Some(cx.send_keyed(cx.id(), Event::Fire, after(ticks).phase(FIRE)));
+        self.cooldown = Some(cx.schedule_keyed(Event::Fire, after(ticks).phase(FIRE)));
     }
 
     fn take_shot(&mut self, shooter: EntityId, from: [i32; 2], cx: &mut Context<Self>) {

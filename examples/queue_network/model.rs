@@ -150,7 +150,7 @@ impl Station {
         self.tickets += 1;
         let ticket = self.tickets;
         let patience = exponential(self.kind.patience, cx.rng());
-        let timeout = cx.send_keyed(cx.id(), Event::GiveUp { ticket }, after(patience));
+        let timeout = cx.schedule_keyed(Event::GiveUp { ticket }, after(patience));
         self.queue.push_back((ticket, timeout));
     }
 

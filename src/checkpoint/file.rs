@@ -17,7 +17,7 @@ pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result)
         // The rename would put a file in the place of a device or a pipe.
         Ok(_) => return Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file").into()),
         Err(error) if error.kind() == ErrorKind::NotFound => None,
-        Err(error) => return Err(error.into()),
+        Err(error) => return Err(naming(&path, error).into()),
     };
     let parent = path.parent().filter(|parent| *parent != Path::new(""));
     let directory = parent.unwrap_or(Path::new("."));
@@ -28,7 +28,9 @@ pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result)
     if permissions.is_none() {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let draft = (builder.prefix(".cotick-").suffix(".tmp")).tempfile_in(directory)?;
+    let draft = (builder.prefix(".cotick-").suffix(".tmp"))
+        .tempfile_in(directory)
+        .map_err(|error| naming(&path, error.kind().into()))?;
     write(&mut draft.as_file())?;
     if let Some(permissions) = permissions {
         draft.as_file().set_permissions(permissions)?;
@@ -38,6 +40,11 @@ pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result)
     // Makes the rename durable. Some file systems refuse, and either file is then a good one.
     let _ = File::open(directory).and_then(|directory| directory.sync_all());
     Ok(())
+}
+
+/// Puts the user's path in an error, which otherwise names none, or a draft's.
+fn naming(path: &Path, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 
 /// The file that a write to `path` would reach, which need not exist.
@@ -58,7 +65,7 @@ pub(crate) fn read_whole<T>(
     path: &Path,
     read: impl FnOnce(&mut dyn Read) -> Result<T>,
 ) -> Result<T> {
-    let mut file = BufReader::new(File::open(path)?);
+    let mut file = BufReader::new(File::open(path).map_err(|error| naming(path, error))?);
     let loaded = read(&mut file)?;
     match file.bytes().next().transpose()? {
         None => Ok(loaded),

@@ -106,13 +106,15 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
             Self::RoundLimit(limit) => write!(
                 f,
                 "events keep scheduling events with no delay, for {limit} rounds; \
-                 if that is meant, raise `round_limit`"
+                 a bare number is a time, so write a delay as `after(delay)`, \
+                 or raise `round_limit` if the rounds are meant"
             ),
             Self::Panic(message) => write!(f, "the handler panicked: {message}"),
             Self::Period => f.write_str("the period does not advance the time"),
-            Self::ForeignKey => {
-                f.write_str("only the entity that the event is for can do that with its key")
-            }
+            Self::ForeignKey => f.write_str(
+                "the event is for another entity, which alone can reschedule it or, \
+                             under a lookahead, cancel it if it is periodic",
+            ),
             Self::OneProcessOnly => f.write_str(
                 "serial events, spawning, the concurrent queue, and set-up for another rank's \
                  entities need the whole model in one process",
@@ -133,7 +135,12 @@ impl<T: Time> fmt::Display for Error<T> {
             ErrorKind::Past { time, .. } if time == self.time => {
                 f.write_str(" (a later phase has begun, and the default is 0)")
             }
-            ErrorKind::Past { .. } => f.write_str(" (for a delay, write `after(delay)`)"),
+            ErrorKind::Past { .. } => {
+                f.write_str(" (for a delay, write `after(delay)`, which must not be negative)")
+            }
+            ErrorKind::Lookahead { .. } => f.write_str(
+                " (the earliest allowed is `after(lookahead)`, which float time may round up)",
+            ),
             _ => Ok(()),
         }
     }

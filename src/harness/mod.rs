@@ -25,7 +25,8 @@
 //! let tie = harness::check_ties(build, 100, |account| account.0).unwrap_err();
 //! assert_eq!(
 //!     tie.to_string(),
-//!     "with ties shuffled, the runs part at time 30, phase 0, round 0: entity 0 is 250, not 300",
+//!     "with ties shuffled, the runs part at time 30, phase 0, round 0: \
+//!      the view of entity 0 is 250, not 300",
 //! );
 //! # Ok::<(), harness::CheckError>(())
 //! ```
@@ -102,7 +103,8 @@ where
 /// [last in the batch](crate::Context::is_last_in_batch).
 ///
 /// A shuffle is bound to reorder records and to change [`EventKey`](crate::EventKey)s, so records are
-/// not compared, and `view` should leave keys out. Serial events are not shuffled.
+/// not compared, and `view` should leave keys out. Serial events are not shuffled. Run
+/// [`check_threads`] first: a model that reaches around the engine can fail here whatever its ties.
 /// The [module](self) describes the arguments and the cost.
 ///
 /// # Errors

@@ -100,7 +100,7 @@ impl<'a, M: Entity<W>, W: World, V: PartialEq + Debug> Pair<'a, M, W, V> {
                 (None, None) => return None,
                 (plain, other) if plain == other => {}
                 (Some((id, plain)), Some((other_id, other))) if id == other_id => {
-                    return Some((id, format!("{id} is {other:?}, not {plain:?}")));
+                    return Some((id, format!("the view of {id} is {other:?}, not {plain:?}")));
                 }
                 (plain, other) => {
                     let id = plain.into_iter().chain(other).map(|(id, _)| id).min()?;

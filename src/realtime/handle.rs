@@ -28,8 +28,8 @@ impl<I: Send + 'static, T: Time> Handle<I, T> {
         self.0.send(input, None)
     }
 
-    /// Sends an input for the first tick that starts at or after the model's `time`. If that has
-    /// begun, it goes to the next, and is counted as [late](super::Report::late_inputs).
+    /// Sends an input for the first tick that starts at or after `time`, in model time. If that
+    /// has begun, it goes to the next, and is counted as [late](super::Report::late_inputs).
     ///
     /// Within a tick these go by `time`, after those of [`send`](Self::send). Each has its room in
     /// the backlog until then, so do not let a client name times far ahead.

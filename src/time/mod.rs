@@ -15,8 +15,8 @@ pub use nanos::Nanos;
 /// `f64` and `Duration` are not times, but the delays of the last two. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a type of time",
-    note = "a time is an integer, a `FloatTime` or `Nanos`: write `FloatTime::new(seconds)?` \
-            for a float, and `Nanos::new(duration)?` for a `Duration`"
+    note = "use an integer, `FloatTime` in place of a float, or `Nanos` in place of a `Duration`",
+    note = "their values are made by `FloatTime::new(seconds)?` and `Nanos::new(duration)?`"
 )]
 pub trait Time: Ordinal + Copy + Ord + Hash + Debug + Send + Sync + 'static {
     /// A length of time: the integer itself, `Duration` for [`Nanos`], `f64` for [`FloatTime`].

@@ -97,6 +97,11 @@ fn bad_paths() {
     let executor = Executor::<u8>::new();
     let missing = directory.path().join("missing/jobs");
     assert_eq!(kind(executor.save(&missing)), ErrorKind::NotFound);
+    let unsaved = executor.save(&missing).unwrap_err();
+    let unread = Executor::<u8>::load(&missing, 1).unwrap_err();
+    for message in [unsaved.to_string(), unread.to_string()] {
+        assert!(message.starts_with(missing.to_str().unwrap()), "{message}");
+    }
     assert_eq!(
         kind(Executor::<u8>::load(&missing, 1).map(drop)),
         ErrorKind::NotFound

@@ -99,7 +99,7 @@ impl<T: Clock> Entity<Town<T>> for House {
         match choice {
             0 | 1 => cx.schedule(note, after(T::delay(0)).phase(cx.phase())),
             2 | 3 => self.keys.push(cx.send_keyed(other, note, late)),
-            4 => self.keys.push(cx.send_keyed(cx.id(), note, late)),
+            4 => self.keys.push(cx.schedule_keyed(note, late)),
             5 => self
                 .keys
                 .push(cx.send_periodic(cx.id(), note, soon, T::delay(3))),

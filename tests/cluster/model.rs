@@ -66,7 +66,7 @@ impl Entity<Rules> for Node {
                 cx.send(to, Event::Key(key), soon);
             }
             80..120 => {
-                let timer = cx.send_keyed(cx.id(), note, after(5));
+                let timer = cx.schedule_keyed(note, after(5));
                 self.timer.replace(timer).and_then(|old| cx.cancel(old));
             }
             120..124 => {

@@ -63,7 +63,7 @@ fn a_cancelled_event_is_dropped_at_once_and_moves_no_clock() {
         sim[A].token = Some(token);
         let start = act(move |probe, cx| {
             let token = probe.token.take();
-            let key = cx.send_keyed(cx.id(), act(move |_, _| unreachable!("{token:?}")), 50);
+            let key = cx.schedule_keyed(act(move |_, _| unreachable!("{token:?}")), 50);
             drop(cx.cancel(key));
             assert_eq!(held.strong_count(), 0);
         });

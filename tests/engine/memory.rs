@@ -56,7 +56,7 @@ fn cancelled_events_leave_nothing_behind() {
         type Event = ();
         fn handle(&mut self, (): (), cx: &mut Context<Self>) {
             // Each is earlier than the last, so that none of the cancelled is ever first in the queue.
-            let timeout = cx.send_keyed(cx.id(), (), u64::MAX - cx.now());
+            let timeout = cx.schedule_keyed((), u64::MAX - cx.now());
             self.0.replace(timeout).and_then(|key| cx.cancel(key));
             cx.schedule((), after(1));
         }

@@ -168,7 +168,8 @@ impl<M: Model> Pacer<M> {
 
     /// For a frame loop: lets `elapsed` pass, and runs the ticks that are then due, with a call of
     /// `after_tick` after each complete one. It never sleeps, and returns early if a budget runs out.
-    /// Once the pacer [has stopped](Handle::is_stopped), it begins no tick.
+    /// Once the pacer [has stopped](Handle::is_stopped), it begins no tick. A recording knows nothing
+    /// of what `after_tick` changes in the model.
     ///
     /// Returns the fraction of a period, from 0 to 1, by which to blend the last two fixed steps' states.
     ///

@@ -53,32 +53,41 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// Whether this entity has no further event to handle in this batch.
     ///
     /// It lets an entity collect its simultaneous events and then act once on them all, whatever their
-    /// order, without scheduling another event for a later phase.
+    /// order, without scheduling another event for a later phase. Ask after every kind of event, with no
+    /// early `return`, since the last may be of any kind. A batch is one time, phase and round: to gather
+    /// events that are sent with no delay too, act in a later [phase](When::phase).
     ///
     /// ```
     /// use cotick::{Context, Entity, Simulation};
     ///
+    /// enum Offer { Bid(u32), Reserve(u32) }
+    ///
     /// #[derive(Default)]
-    /// struct Auction { bids: Vec<u32>, sold_for: Vec<u32> }
+    /// struct Auction { bids: Vec<u32>, reserve: u32, sold_for: Vec<u32> }
     ///
     /// impl Entity for Auction {
-    ///     type Event = u32;
+    ///     type Event = Offer;
     ///
-    ///     fn handle(&mut self, bid: u32, cx: &mut Context<Self>) {
-    ///         self.bids.push(bid);
+    ///     fn handle(&mut self, offer: Offer, cx: &mut Context<Self>) {
+    ///         match offer {
+    ///             Offer::Bid(bid) => self.bids.push(bid),
+    ///             Offer::Reserve(price) => self.reserve = price,
+    ///         }
     ///         if cx.is_last_in_batch() {
-    ///             self.sold_for.extend(self.bids.drain(..).max());
+    ///             let best = self.bids.drain(..).max();
+    ///             self.sold_for.extend(best.filter(|&bid| bid >= self.reserve));
     ///         }
     ///     }
     /// }
     ///
     /// let mut house = Simulation::new();
     /// let auction = house.spawn(Auction::default());
-    /// for (bid, time) in [(5, 1), (9, 1), (7, 1), (3, 2)] {
-    ///     house.send(auction, bid, time)?;
-    /// }
+    /// house.send(auction, Offer::Bid(5), 1)?;
+    /// house.send(auction, Offer::Bid(9), 1)?;
+    /// house.send(auction, Offer::Reserve(4), 1)?;
+    /// house.send(auction, Offer::Bid(3), 2)?;
     /// house.run()?;
-    /// assert_eq!(house[auction].sold_for, [9, 3]);
+    /// assert_eq!(house[auction].sold_for, [9]);
     /// # Ok::<(), cotick::Error>(())
     /// ```
     ///
@@ -106,7 +115,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
 
     /// This entity's random stream.
     ///
-    /// It borrows the whole context, so take the [`world`](Self::world) first if a draw needs it.
+    /// It borrows the whole context, so draw into a local before you schedule, and take the
+    /// [`world`](Self::world) first if a draw needs it.
     #[inline]
     pub fn rng(&mut self) -> &mut Random {
         let (seed, id) = (self.shared.seed, self.id);
@@ -121,6 +131,13 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         self.send(self.id, event, when);
     }
 
+    /// As [`schedule`](Self::schedule), but returns a key to cancel or reschedule the event by, as a
+    /// timeout needs.
+    #[inline(always)]
+    pub fn schedule_keyed(&mut self, event: M::Event, when: impl Into<When<W::Time>>) -> EventKey {
+        self.send_keyed(self.id, event, when)
+    }
+
     /// Schedules an event for any entity, or for [`EntityId::SERIAL`].
     ///
     /// Unless it is for this entity, it must be at least the lookahead away.
@@ -129,10 +146,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         self.post(to, event, when.into());
     }
 
-    /// As [`send`](Self::send), but returns a key to cancel or reschedule the event by. For a
-    /// timeout of this entity's own, send it to [`id`](Self::id).
+    /// As [`send`](Self::send), but returns a key to cancel or reschedule the event by.
     #[inline(always)]
-    #[doc(alias = "schedule_keyed")]
     pub fn send_keyed(
         &mut self,
         to: EntityId,
