@@ -125,7 +125,10 @@ impl<V> Bucket<V> {
             spare.append(&mut self.tail);
             self.tail = spare;
         } else {
-            self.tail.reserve_exact((len * 4).clamp(8, CHUNK) - len);
+            // Few steps while they are cheap, but no leap to a whole chunk for a quarter of one.
+            let growth = if len < CHUNK / 4 { 4 } else { 2 };
+            self.tail
+                .reserve_exact((len * growth).clamp(8, CHUNK) - len);
         }
     }
 
