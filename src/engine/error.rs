@@ -113,7 +113,7 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
             Self::Period => f.write_str("the period does not advance the time"),
             Self::ForeignKey => f.write_str(
                 "the event is for another entity, which alone can reschedule it or, \
-                             under a lookahead, cancel it if it is periodic",
+                 under a lookahead, cancel it if it is periodic",
             ),
             Self::OneProcessOnly => f.write_str(
                 "serial events, spawning, the concurrent queue, and set-up for another rank's \

@@ -100,7 +100,6 @@ impl<E, T: Time> Special<E, T> {
         serials: &mut u32,
         to: EntityId,
         due: Moment,
-
         mut action: Action<E, T>,
     ) -> Self {
         let mut periodic = false;

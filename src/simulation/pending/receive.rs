@@ -1,7 +1,6 @@
 //! Empties letters into a worker's queue, in the order that `letter` describes.
 
 use std::cmp::Reverse;
-
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 use smallvec::SmallVec;

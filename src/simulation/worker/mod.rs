@@ -23,7 +23,6 @@ pub(crate) use saved::Counts;
 use super::pending::{Addressees, Item, Letter, Pending};
 use super::placement::Layout;
 use crate::engine::{Moment, Ranked};
-
 use crate::{Entity, EntityId, Failure, World};
 
 pub(crate) type LetterOf<M, W> = Letter<<M as Entity<W>>::Event, <W as World>::Time>;

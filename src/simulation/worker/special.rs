@@ -2,7 +2,6 @@
 
 use super::Context;
 use crate::engine::catch;
-
 use crate::simulation::pending::{Body, Due, Ticket};
 use crate::{Entity, World};
 

@@ -13,8 +13,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 const MOST_KEPT: usize = 64;
 
 thread_local! {
-/// By size. Starting threads takes longer than most cases do.
-static POOLS: RefCell<BTreeMap<usize, Arc<ThreadPool>>> = RefCell::default();
+    /// By size. Starting threads takes longer than most cases do.
+    static POOLS: RefCell<BTreeMap<usize, Arc<ThreadPool>>> = RefCell::default();
 }
 
 listed! {
