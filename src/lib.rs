@@ -21,6 +21,7 @@
 
 #[cfg(feature = "serde")]
 mod checkpoint;
+mod clock;
 mod engine;
 mod executor;
 #[cfg(feature = "harness")]

@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+#[path = "../../src/clock.rs"]
+mod clock;
 mod concurrent;
 mod meeting;
 #[path = "../../src/prefetch.rs"]

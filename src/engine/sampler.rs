@@ -1,7 +1,6 @@
 //! Times a few windows, since reading the clock costs more than a cheap event does.
 
-use std::time::Instant;
-
+use crate::clock::Instant;
 use crate::mix::mix;
 
 /// A window that takes this many nanoseconds is always worth timing.

@@ -21,10 +21,11 @@
 
 use std::mem::MaybeUninit;
 use std::panic::{self, AssertUnwindSafe};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
+use crate::clock::Instant;
 use crate::prefetch::{prefetch, prefetch_all};
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, fence};

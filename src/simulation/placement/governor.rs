@@ -7,7 +7,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::time::Instant;
+use crate::clock::Instant;
 
 /// About what it costs to move an event or an entity, a keyed event,
 const MOVE_COST: f64 = 12.0;
