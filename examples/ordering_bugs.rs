@@ -1,7 +1,7 @@
 //! Two ordering bugs that a plain test would miss, the checks that find them, and their cures.
 //!
 //! ```text
-//! cargo run --example ordering_bugs --features harness
+//! cargo run --example ordering_bugs --features testing
 //! ```
 
 mod common;

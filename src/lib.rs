@@ -11,7 +11,8 @@
 //! | feature | adds |
 //! |---|---|
 //! | `serde` | checkpoints, and serde for queues, times and keys |
-//! | `harness` | the `cotick` command, and checks that find ordering bugs in your model |
+//! | `testing` | the `harness` module: checks that find bugs in your own model |
+//! | `harness` | the same, and the `cotick` command |
 //! | `tracing` | a span for each worker's part of each window |
 //! | `mpi` | `Cluster`: one simulation across MPI ranks |
 //!
@@ -24,7 +25,7 @@ mod checkpoint;
 mod clock;
 mod engine;
 mod executor;
-#[cfg(feature = "harness")]
+#[cfg(feature = "testing")]
 pub mod harness;
 mod mix;
 mod prefetch;
@@ -68,6 +69,6 @@ mod manual {
         guide: "../docs/guide.md",
         queues: "../docs/queues.md",
         real_time: "../docs/real-time.md",
-        #[cfg(feature = "harness")] testing: "../docs/testing.md",
+        #[cfg(feature = "testing")] testing: "../docs/testing.md",
     }
 }

@@ -3,7 +3,7 @@
 #[cfg(feature = "mpi")]
 mod cluster;
 mod entities;
-#[cfg(feature = "harness")]
+#[cfg(feature = "testing")]
 mod inspect;
 mod key;
 mod model;
