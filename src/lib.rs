@@ -38,7 +38,8 @@ mod time;
 #[cfg(feature = "serde")]
 pub use checkpoint::CheckpointError;
 pub use engine::{
-    EntityId, Error, ErrorKind, Failure, Outcome, Placement, Stats, When, WorkerStats, after, at,
+    EntityId, Error, ErrorKind, Failure, HandlerError, Outcome, Placement, Stats, When,
+    WorkerStats, after, at,
 };
 pub use executor::{Executor, ExecutorContext};
 pub use queue::concurrent::{
@@ -46,7 +47,7 @@ pub use queue::concurrent::{
 };
 pub use queue::{NanPriority, PrioritizedQueue};
 pub use queue::{QueueKey, SortedEventQueue, SortedIntoIter, SortedIter};
-pub use simulation::{Context, Entity, EventKey, Random, Simulation, World};
+pub use simulation::{Context, Entity, EventKey, Random, Simulation, Timed, World};
 pub use time::{FloatTime, Nanos, Time, TimeError};
 #[cfg(feature = "mpi")]
 pub use {mpi, simulation::Cluster};

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::EntityId;
+use super::{EntityId, HandlerError};
 use crate::{Time, TimeError};
 
 /// A failed call or handler, with the time and the entity at which it failed.
@@ -59,6 +59,9 @@ pub enum ErrorKind<T = u64> {
     /// The run could not start or go on, for this reason: an unusable lookahead or number of threads, or a
     /// serial handler that tried to run or replace its own simulation, or ranks that cannot work together.
     Setup(String),
+    /// A handler failed with an error of its own, through [`Context::fail`](crate::Context::fail) or
+    /// [`Error::handler`].
+    Handler(HandlerError),
 }
 
 /// A cause that has yet to be given its time and entity.
@@ -67,6 +70,12 @@ pub(crate) type Fault<T> = ErrorKind<T>;
 impl<T: Time> Error<T> {
     pub(crate) fn new(kind: ErrorKind<T>, time: T, entity: Option<EntityId>) -> Self {
         Self { kind, time, entity }
+    }
+
+    /// A model's own error at `time`, for [`handle_serial`](crate::Entity::handle_serial) to return.
+    /// It may be any error type, or a message.
+    pub fn handler(time: T, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::new(ErrorKind::Handler(HandlerError::new(error)), time, None)
     }
 
     /// The cause.
@@ -120,6 +129,7 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
                  entities need the whole model in one process",
             ),
             Self::Setup(reason) => f.write_str(reason),
+            Self::Handler(error) => write!(f, "{error}"),
         }
     }
 }
@@ -153,7 +163,16 @@ impl<T: Time> fmt::Debug for Error<T> {
     }
 }
 
-impl<T: Time> std::error::Error for Error<T> {}
+impl<T: Time> std::error::Error for Error<T> {
+    /// A handler's own error, or the [`TimeError`] of a bad delay.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match &self.kind {
+            ErrorKind::Handler(error) => Some(error.get_ref()),
+            ErrorKind::Time(error) => Some(error),
+            _ => None,
+        }
+    }
+}
 
 /// An [`Error`], with the event that was refused because of it. `?` converts it to the error.
 #[derive(Clone, PartialEq, Eq)]
@@ -176,7 +195,11 @@ impl<E, T: Time> fmt::Debug for Failure<E, T> {
     }
 }
 
-impl<E, T: Time> std::error::Error for Failure<E, T> {}
+impl<E, T: Time> std::error::Error for Failure<E, T> {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.error.source()
+    }
+}
 
 impl<E, T> From<Failure<E, T>> for Error<T> {
     fn from(failure: Failure<E, T>) -> Self {

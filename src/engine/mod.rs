@@ -5,6 +5,7 @@ mod agenda;
 mod core;
 mod drive;
 mod error;
+mod handler_error;
 mod id;
 mod inbox;
 mod meeting;
@@ -29,6 +30,7 @@ pub(crate) use team::Team;
 
 pub use drive::Outcome;
 pub use error::{Error, ErrorKind, Failure};
+pub use handler_error::HandlerError;
 pub use id::EntityId;
 pub use stats::{Stats, WorkerStats};
 pub use team::Placement;

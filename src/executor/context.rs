@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::deal::{Ticket, Turn};
-use crate::engine::{Agenda, Fault, Moment, Ranked, catch};
+use crate::engine::{Agenda, Fault, HandlerError, Moment, Ranked, catch};
 use crate::{Error, ErrorKind, Failure, Time, When, at};
 
 /// The follow-ups that one worker has scheduled. Aligned so that no two share a cache line.
@@ -58,13 +58,19 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
         match when.into().resolve(self.now()) {
             Ok(due) if due.ordinal() > self.moment.ordinal() => self.push(due, event),
             Ok(due) => self.schedule_checked(event, due.time(), due.phase()),
-            Err(error) => self.fail(ErrorKind::Time(error), Some(event)),
+            Err(error) => self.record_failure(ErrorKind::Time(error), Some(event)),
         }
     }
 
     /// Ends the run, with [`Outcome::Stopped`](crate::Outcome::Stopped), after this batch.
     pub fn stop(&mut self) {
         self.worker.stop = true;
+    }
+
+    /// Fails with the handler's own error, or a message. The handler goes on, and the run returns
+    /// [`ErrorKind::Handler`] after this batch.
+    pub fn fail(&mut self, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) {
+        self.record_failure(ErrorKind::Handler(HandlerError::new(error)), None);
     }
 
     #[inline(never)]
@@ -74,7 +80,7 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
             .check(self.moment.next_round(), self.round_limit)
         {
             Ok(due) => self.push(due, event),
-            Err(fault) => self.fail(fault, Some(event)),
+            Err(fault) => self.record_failure(fault, Some(event)),
         }
     }
 
@@ -84,7 +90,7 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
     }
 
     #[cold]
-    fn fail(&mut self, fault: Fault<T>, event: Option<E>) {
+    fn record_failure(&mut self, fault: Fault<T>, event: Option<E>) {
         let value = Failure {
             error: Error::new(fault, self.now(), None),
             event,
@@ -107,7 +113,7 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
         for (_, event) in tickets.iter_mut().filter_map(|ticket| ticket.value.take()) {
             match catch(|| handler(event, self)) {
                 Ok(result) => results.push(result),
-                Err(fault) => self.fail(fault, None),
+                Err(fault) => self.record_failure(fault, None),
             }
         }
     }

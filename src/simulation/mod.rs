@@ -15,6 +15,7 @@ mod run;
 mod saved;
 mod schedule;
 mod serial;
+mod timed;
 mod worker;
 
 use std::fmt;
@@ -28,6 +29,7 @@ pub use cluster::Cluster;
 pub use key::EventKey;
 pub use model::{Entity, World};
 pub use random::Random;
+pub use timed::Timed;
 pub use worker::Context;
 
 use crate::engine::{Core, Moment, Post, Ranked, Sampler, Team};

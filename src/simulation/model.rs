@@ -26,7 +26,8 @@ pub trait Entity<W: World = ()>: Send + Sized {
     ///
     /// # Errors
     ///
-    /// An error ends the run as any handler's failure does.
+    /// An error ends the run as any handler's failure does. [`Error::handler`] makes one from the
+    /// model's own error.
     ///
     /// # Panics
     ///
@@ -50,7 +51,7 @@ pub trait Entity<W: World = ()>: Send + Sized {
 
 /// State that all handlers can read and serial events can change. It also names the model's types.
 ///
-/// A model needs one for any time but `u64`, and to emit records, even if it has no state to share.
+/// A model that has no state to share can name its types with [`Timed`](crate::Timed).
 ///
 /// ```
 /// struct Bank {

@@ -7,21 +7,43 @@ use crate::mix::mix;
 
 const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 
-/// An entity's random stream. It works with `rand` and `rand_distr`, and is not cryptographic.
+/// A random stream: an entity's, or one with a [name](Self::new).
+/// It works with `rand` and `rand_distr`, and is not cryptographic.
 ///
-/// Its values depend only on the simulation's seed, the entity's id and the number of earlier draws,
+/// An entity's values depend only on the simulation's seed, the entity's id and the number of earlier draws,
 /// and no version of cotick will change them. (What `rand` makes of them is up to `rand`.) With
 /// `mix` as the SplitMix64 finaliser and `G` as `0x9E3779B97F4A7C15`, draw `n` from 1 up is
 /// `mix(mix(key + n * G) ^ key)`, where `key = mix(mix(seed + G) + id * G)`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Random {
     /// 0 until it has been derived.
     key: u64,
-    /// The whole stored state: the key can always be derived again.
+    /// All that a checkpoint stores of an entity's stream, whose key can always be derived again.
     pub(super) draws: u64,
 }
 
 impl Random {
+    /// The stream of this seed and name, which no version of cotick will change.
+    ///
+    /// An entity that owns one keeps its numbers when its id changes, as when a server is spawned
+    /// before it. The key starts as `mix(seed + G)`, and each byte `b` of the name, and then 256,
+    /// turns it into `mix((key ^ b) + G)`.
+    ///
+    /// ```
+    /// use rand::RngExt;
+    ///
+    /// let mut arrivals = cotick::Random::new(7, "arrivals");
+    /// assert!(arrivals.random_range(0..10) < 10);
+    /// ```
+    pub fn new(seed: u64, name: &str) -> Self {
+        let symbols = name.bytes().map(u64::from).chain([256]);
+        let key = symbols.fold(mix(seed.wrapping_add(GOLDEN)), |key, symbol| {
+            mix((key ^ symbol).wrapping_add(GOLDEN))
+        });
+        Self { key, draws: 0 }
+    }
+
     #[inline]
     pub(super) fn of(&mut self, seed: u64, id: EntityId) -> &mut Self {
         if self.key == 0 {

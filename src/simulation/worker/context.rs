@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::cursor::Cursor;
 use super::{Batch, Counters, Effects, Ids, LetterOf, Request, Shared};
-use crate::engine::Ranked;
+use crate::engine::{HandlerError, Ranked};
 use crate::simulation::pending::{Action, Pending};
 use crate::{Entity, EntityId, ErrorKind, EventKey, Random, Time, When, World};
 
@@ -188,7 +188,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             return self.pending.cancel(key.name, hint)?.into_event();
         }
         if let Err(fault) = self.cancel_foreign(key.name, hint) {
-            self.fail(fault, None);
+            self.record_failure(fault, None);
         }
         None
     }
@@ -208,7 +208,9 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         } else {
             Err(ErrorKind::ForeignKey)
         };
-        let due = checked.map_err(|fault| self.fail(fault, None)).ok()?;
+        let due = checked
+            .map_err(|fault| self.record_failure(fault, None))
+            .ok()?;
         let action = self.pending.cancel(key.name, hint)?;
         Some(self.issue(due, self.id, action))
     }
@@ -220,7 +222,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     pub fn spawn(&mut self, entity: M, event: M::Event, when: impl Into<When<W::Time>>) {
         match self.check(EntityId::SERIAL, when.into()) {
             Ok(due) => self.request(Request::Spawn(due, entity, event)),
-            Err(fault) => self.fail(fault, Some(event)),
+            Err(fault) => self.record_failure(fault, Some(event)),
         }
     }
 
@@ -234,7 +236,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// Despawns any entity, in the place among its events that one sent now for `when` would have.
     pub fn despawn_at(&mut self, id: EntityId, when: impl Into<When<W::Time>>) {
         if id == EntityId::SERIAL {
-            return self.fail(ErrorKind::UnknownEntity(id), None);
+            return self.record_failure(ErrorKind::UnknownEntity(id), None);
         }
         self.post_special(id, Action::Despawn, when.into());
     }
@@ -244,6 +246,12 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[inline]
     pub fn emit(&mut self, record: W::Record) {
         self.records.push(self.ranked(record));
+    }
+
+    /// Fails with the model's own error, or a message. The handler goes on, and the run returns
+    /// [`ErrorKind::Handler`] at the end of this window. The run's error has this one as its `source`.
+    pub fn fail(&mut self, error: impl Into<Box<dyn std::error::Error + Send + Sync>>) {
+        self.record_failure(ErrorKind::Handler(HandlerError::new(error)), None);
     }
 
     /// Ends the run, with [`Outcome::Stopped`](crate::Outcome::Stopped), at the end of this window.

@@ -21,7 +21,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
                 self.mail(due, Body::plain(to, due.phase(), event));
             }
             Ok(due) => self.post_checked(to, event, due.time(), due.phase()),
-            Err(error) => self.fail(ErrorKind::Time(error), Some(event)),
+            Err(error) => self.record_failure(ErrorKind::Time(error), Some(event)),
         }
     }
 
@@ -30,7 +30,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     fn post_checked(&mut self, to: EntityId, event: M::Event, time: W::Time, phase: u8) {
         match self.check(to, at(time).phase(phase)) {
             Ok(due) => self.dispatch(due, Item::Plain(to, event)),
-            Err(fault) => self.fail(fault, Some(event)),
+            Err(fault) => self.record_failure(fault, Some(event)),
         }
     }
 
@@ -76,7 +76,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         match due.and_then(|due| action.check(due)) {
             Ok(due) => self.issue(due, to, action),
             Err(fault) => {
-                self.fail(fault, action.into_event());
+                self.record_failure(fault, action.into_event());
                 EventKey::without_hint(Name::void(self.id))
             }
         }
@@ -242,7 +242,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     }
 
     #[cold]
-    pub(super) fn fail(&mut self, fault: Fault<W::Time>, event: Option<M::Event>) {
+    pub(super) fn record_failure(&mut self, fault: Fault<W::Time>, event: Option<M::Event>) {
         let error = Error::new(fault, self.now(), Some(self.id));
         self.request(Request::Fail(Failure { error, event }));
     }

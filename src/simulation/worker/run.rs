@@ -99,7 +99,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             };
 
             if let Err(fault) = catch(|| entity.handle(event, &mut cx)) {
-                cx.fail(fault, None);
+                cx.record_failure(fault, None);
             }
             if cx.despawned {
                 cx.bury(slots, vacant);

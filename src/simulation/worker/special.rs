@@ -10,7 +10,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     pub(super) fn apply_cancels(&mut self) {
         for (id, fault) in self.pending.apply_cancels(&self.batch.entries) {
             self.id = id;
-            self.fail(fault, None);
+            self.record_failure(fault, None);
         }
     }
 
@@ -28,10 +28,10 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             Due::Occurrence(copy, next) => {
                 // The next one is scheduled first, so that the handler can cancel it.
                 self.route(next, Body::special(self.id, next.phase(), ticket));
-                copy.map_err(|fault| self.fail(fault, None)).ok()
+                copy.map_err(|fault| self.record_failure(fault, None)).ok()
             }
             Due::Last(event, fault) => {
-                self.fail(fault, None);
+                self.record_failure(fault, None);
                 Some(event)
             }
             Due::Despawn => {
@@ -49,7 +49,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         match catch(|| M::undelivered(event, self.id, self.now())) {
             Ok(Some(record)) => self.emit(record),
             Ok(None) => {}
-            Err(fault) => self.fail(fault, None),
+            Err(fault) => self.record_failure(fault, None),
         }
     }
 
@@ -60,7 +60,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         let entity = slots.get_mut(self.ids.slot(self.id)).and_then(Option::take);
         *vacant += usize::from(entity.is_some());
         if let Err(fault) = catch(|| drop(entity)) {
-            self.fail(fault, None);
+            self.record_failure(fault, None);
         }
     }
 }
