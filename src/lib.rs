@@ -32,6 +32,7 @@ mod prefetch;
 mod queue;
 pub mod realtime;
 mod simulation;
+pub mod study;
 mod sync;
 mod time;
 

@@ -1,0 +1,3 @@
+//! Studies, their runner and their statistics.
+
+mod runner;
