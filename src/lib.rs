@@ -23,6 +23,8 @@
 #[cfg(feature = "serde")]
 mod checkpoint;
 mod clock;
+#[allow(dead_code, unused_imports)]
+mod encoding;
 mod engine;
 mod executor;
 #[cfg(feature = "testing")]
