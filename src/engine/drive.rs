@@ -168,50 +168,21 @@ pub(crate) fn next_moment<A: Send, E, T: Time>(
 
 #[inline(always)]
 fn next_arrival<A: Send, E, T: Time>(core: &Core<A, E, T>) -> Moment {
-    match core.inbox.get().and_then(|inbox| inbox.min_time()) {
-        Some(time) => Moment::start_of(time).max(first_unbegun::<T>(core.open)),
-        None => Moment::NEVER,
-    }
+    (core.inbox.get()).map_or(Moment::NEVER, |inbox| inbox.next_due(core.open))
 }
 
-/// Where a late event runs. At the very end of time there is only the next round.
-fn first_unbegun<T: Time>(open: Moment) -> Moment {
-    let now = open.time::<T>();
-    if open == Moment::start_of(now) {
-        open
-    } else {
-        now.successor().map_or(open, Moment::start_of)
-    }
-}
-
-/// Moves the window's outside events to the workers. It goes one time at a time, since a serial
-/// event ends the window, and what lies beyond must stay in the queue.
+/// Moves the window's outside events to the workers. A serial one ends the window.
 #[inline(never)]
 fn admit<B: Backend>(backend: &mut B, window: &mut Window) {
-    let Some(queue) = backend.core().inbox.get().cloned() else {
+    let Some(inbox) = backend.core().inbox.get().cloned() else {
         return;
     };
-    let floor = first_unbegun::<B::Time>(window.first);
-    let mut late = 0;
-    let mut taken = None;
-    while let Some(time) = queue.min_time() {
-        let due = Moment::start_of(time).max(floor);
-        if let Some(taken) = taken.filter(|&taken| due <= taken) {
-            // More came for a time already taken. Going back for them might never end, and going
-            // on would make the events behind them late, so the window ends here.
-            window.last = window.last.min(taken);
-        }
-        if due > window.last || taken >= Some(due) {
-            break;
-        }
-        queue.drain_through(due.time(), |time, arrival| {
-            late += u64::from(Moment::start_of(time) < due);
-            backend.admit(due.without_round(), arrival);
-        });
-        taken = Some(due);
-        window.last = window.last.min(backend.next_serial().max(window.first));
-    }
-    backend.core().stats.late += late;
+    let admitted = inbox.admit(window.first, window.last, |due, arrival| {
+        backend.admit(due, arrival);
+        backend.next_serial()
+    });
+    window.last = admitted.last;
+    backend.core().stats.late += admitted.late;
 }
 
 /// The span of one worker's part of a window.
