@@ -2,10 +2,16 @@
 
 #![cfg(test)]
 
+mod barrier;
 #[path = "../../src/clock.rs"]
 mod clock;
 mod concurrent;
-mod meeting;
+#[path = "../../src/engine"]
+#[expect(dead_code, reason = "the engine uses more of it")]
+mod engine {
+    pub(crate) mod barrier;
+    pub(crate) mod mailbox;
+}
 #[path = "../../src/prefetch.rs"]
 #[expect(dead_code, reason = "the protocols use only some of it")]
 mod prefetch;

@@ -2,19 +2,20 @@
 //! batches, the loop that runs them window by window, and the meeting of the workers.
 
 mod agenda;
+mod barrier;
 mod core;
 mod drive;
 mod error;
 mod handler_error;
 mod id;
 mod inbox;
-mod meeting;
+pub(crate) mod mailbox;
 mod moment;
 mod sampler;
 #[cfg(feature = "serde")]
 mod saved;
 mod stats;
-mod team;
+pub(crate) mod team;
 mod when;
 
 pub(crate) use agenda::Agenda;
@@ -23,7 +24,6 @@ pub(crate) use core::{Core, Ranked};
 pub(crate) use drive::window_span;
 pub(crate) use drive::{Backend, Limit, Window, drive, next_moment};
 pub(crate) use error::{Fault, catch};
-pub(crate) use meeting::{Desk, Post};
 pub(crate) use moment::Moment;
 pub(crate) use sampler::{Sampler, Stopwatch};
 pub(crate) use team::Team;

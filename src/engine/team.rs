@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::meeting::{Crew, Desk, Helper, Post};
+use crate::engine::barrier::{Barrier, Helper};
+use crate::engine::mailbox::{Mailbox, Mailboxes};
 
 /// How work is spread over the threads. The result never depends on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -35,7 +36,7 @@ pub(crate) struct Team<R> {
     /// 0 until the current rayon pool has been asked.
     size: usize,
     pool: Pool,
-    crew: Option<Crew<R>>,
+    barrier: Option<Barrier<R>>,
     pub(crate) placement: Placement,
 }
 
@@ -50,7 +51,7 @@ impl<R> Default for Team<R> {
         Self {
             size: 0,
             pool: Pool::Current,
-            crew: None,
+            barrier: None,
             placement: Placement::default(),
         }
     }
@@ -63,11 +64,11 @@ impl<R: Send + 'static> Team<R> {
         } else {
             Pool::ToBuild
         };
-        (self.size, self.crew) = (threads, None);
+        (self.size, self.barrier) = (threads, None);
     }
 
     pub(crate) fn use_pool(&mut self, pool: Arc<ThreadPool>) {
-        (self.size, self.crew) = (pool.current_num_threads(), None);
+        (self.size, self.barrier) = (pool.current_num_threads(), None);
         self.pool = Pool::Given(pool);
     }
 
@@ -77,7 +78,7 @@ impl<R: Send + 'static> Team<R> {
         if self.size == 0 {
             self.size = rayon::current_num_threads();
         }
-        self.size.min(Crew::<R>::MAX_SEATS)
+        self.size.min(Barrier::<R>::MAX_WORKERS)
     }
 
     /// The number of threads that can run at once.
@@ -105,7 +106,7 @@ impl<R: Send + 'static> Team<R> {
             // The caller may be inside another pool than it was at set-up.
             self.size = rayon::current_num_threads();
         } else if matches!(self.pool, Pool::ToBuild) && self.size > 1 {
-            let (threads, most) = (self.size, Crew::<R>::MAX_SEATS);
+            let (threads, most) = (self.size, Barrier::<R>::MAX_WORKERS);
             if threads > most {
                 return Err(format!(
                     "{threads} threads were asked for, and the limit is {most}"
@@ -121,24 +122,24 @@ impl<R: Send + 'static> Team<R> {
         Ok(())
     }
 
-    /// See [`Crew::meet`].
+    /// See [`Barrier::meet`].
     pub(crate) fn meet<S: Send, L: Send>(
         &mut self,
         states: &mut [S],
-        post: &mut Post<L>,
-        job: impl Fn(&mut S, Desk<'_, L>) -> R + Sync,
+        mailboxes: &mut Mailboxes<L>,
+        job: impl Fn(&mut S, Mailbox<'_, L>) -> R + Sync,
         collect: impl FnMut(usize, R),
     ) {
         // Workers outnumber threads just after the user has lowered the count.
-        let seats = self.size().max(states.len());
-        self.crew.take_if(|crew| crew.seats() < seats);
+        let workers = self.size().max(states.len());
+        self.barrier.take_if(|barrier| barrier.workers() < workers);
         // Not a scope, which would wait for a busy pool to start each job.
-        let summon = |helper: Helper<R>| match &self.pool {
+        let spawn = |helper: Helper<R>| match &self.pool {
             Pool::Current => rayon::spawn(|| helper.run()),
             Pool::Given(pool) => pool.spawn(|| helper.run()),
             Pool::ToBuild => {}
         };
-        let crew = self.crew.get_or_insert_with(|| Crew::new(seats));
-        crew.meet(states, post, summon, job, collect);
+        let barrier = self.barrier.get_or_insert_with(|| Barrier::new(workers));
+        barrier.meet(states, mailboxes, spawn, job, collect);
     }
 }

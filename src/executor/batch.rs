@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 
 use super::context::Worker;
 use super::deal::{Dealer, OUTSIDE, Share};
-use crate::engine::{Backend, Core, Desk, Moment, Post, Stopwatch, Window};
+use crate::engine::mailbox::{Mailbox, Mailboxes};
+use crate::engine::{Backend, Core, Moment, Stopwatch, Window};
 use crate::prefetch::prefetch_to_write;
 use crate::queue::calendar::Entry;
 use crate::{Executor, ExecutorContext, Time};
@@ -97,11 +98,12 @@ impl<E: Send, T: Time> Executor<E, T> {
         let workers = &mut self.workers[..self.in_use];
         let take = move |worker: &mut Worker<E, T>| worker.agenda.take(moment, &mut worker.part);
         if self.was_wide && workers.len() > 1 {
-            let job = |worker: &mut _, _: Desk<'_, ()>| {
+            let job = |worker: &mut _, _: Mailbox<'_, ()>| {
                 take(worker);
                 0.0
             };
-            self.team.meet(workers, &mut Post::new(0), job, |_, _| {});
+            self.team
+                .meet(workers, &mut Mailboxes::new(0), job, |_, _| {});
         } else {
             workers.iter_mut().for_each(take);
         }
@@ -222,9 +224,9 @@ impl<E: Send, T: Time> Executor<E, T> {
         let finished = Mutex::new(SmallVec::<[_; 32]>::new());
         let round_limit = self.core.round_limit;
 
-        let job = |worker: &mut Worker<E, T>, _desk: Desk<'_, ()>| {
+        let job = |worker: &mut Worker<E, T>, _mailbox: Mailbox<'_, ()>| {
             #[cfg(feature = "tracing")]
-            let _span = crate::engine::window_span::<T>(_desk.seat(), moment);
+            let _span = crate::engine::window_span::<T>(_mailbox.worker(), moment);
             let stopwatch = Stopwatch::start(timed);
             let mut share = Share::new();
             loop {
@@ -252,7 +254,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         self.busy.clear();
         self.team.meet(
             &mut self.workers[..workers],
-            &mut Post::new(0),
+            &mut Mailboxes::new(0),
             job,
             |_, busy| self.busy.push(busy),
         );

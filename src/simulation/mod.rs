@@ -32,7 +32,8 @@ pub use random::Random;
 pub use timed::Timed;
 pub use worker::Context;
 
-use crate::engine::{Core, Moment, Post, Ranked, Sampler, Team};
+use crate::engine::mailbox::Mailboxes;
+use crate::engine::{Core, Moment, Ranked, Sampler, Team};
 use crate::queue::calendar::Entry;
 use crate::{ConcurrentEventQueue, EntityId, Failure, Placement, Stats, Time};
 use pending::{Addressees, Body, Pending};
@@ -84,7 +85,7 @@ pub struct Simulation<M: Entity<W>, W: World = ()> {
     /// On lines of its own, which stay in every worker's cache.
     shared: CachePadded<Shared<W>>,
     workers: Vec<Worker<M, W>>,
-    post: Post<LetterOf<M, W>>,
+    post: Mailboxes<LetterOf<M, W>>,
     /// Set while there are letters that the workers have yet to receive.
     in_transit: Option<Addressees>,
     /// The least moment in the workers and the post. It is always known while there are letters.
@@ -137,7 +138,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             team: Team::default(),
             shared: CachePadded::new(shared),
             workers: vec![Worker::default()],
-            post: Post::new(1),
+            post: Mailboxes::new(1),
             in_transit: None,
             next: None,
             has_events: false,
@@ -246,7 +247,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             .iter()
             .map(|worker| &worker.pending)
             .chain(self.serial.as_deref());
-        let in_letters: usize = self.post.letters().map(LetterOf::<M, W>::len).sum();
+        let in_letters: usize = self.post.slots().map(LetterOf::<M, W>::len).sum();
         self.core.queued() + in_letters.saturating_add_signed(queues.map(Pending::len).sum())
     }
 

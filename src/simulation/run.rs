@@ -3,9 +3,8 @@
 use super::pending::Addressees;
 use super::placement::Sample;
 use super::worker::{LetterOf, Report, Shift, Sprint, Worker};
-use crate::engine::{
-    Backend, Core, Desk, Limit, Moment, Ranked, Stopwatch, Window, drive, next_moment,
-};
+use crate::engine::mailbox::Mailbox;
+use crate::engine::{Backend, Core, Limit, Moment, Ranked, Stopwatch, Window, drive, next_moment};
 use crate::{
     Entity, EntityId, Error, ErrorKind, Failure, Outcome, Placement, Simulation, Time, World,
 };
@@ -188,7 +187,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                     stats,
                     sampler,
                 });
-                alone.run(&shift, sprint, &self.shared, self.post.only_desk())
+                alone.run(&shift, sprint, &self.shared, self.post.only_mailbox())
             }
             _ => self.run_together(shift, stopwatch.is_on()),
         }
@@ -197,12 +196,12 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[inline(never)]
     fn run_together(&mut self, shift: Shift<W::Time>, timed: bool) -> Report {
         let (shared, addressees) = (&*self.shared, self.in_transit.unwrap_or(Addressees::NONE));
-        let work = move |worker: &mut Worker<M, W>, mut desk: Desk<'_, LetterOf<M, W>>| {
+        let work = move |worker: &mut Worker<M, W>, mut mailbox: Mailbox<'_, LetterOf<M, W>>| {
             #[cfg(feature = "tracing")]
-            let _span = crate::engine::window_span::<W::Time>(desk.seat(), shift.window.first);
+            let _span = crate::engine::window_span::<W::Time>(mailbox.worker(), shift.window.first);
             let stopwatch = Stopwatch::start(timed);
-            worker.pending.receive(&mut desk, addressees);
-            let report = worker.run(&shift, None, shared, desk);
+            worker.pending.receive(&mut mailbox, addressees);
+            let report = worker.run(&shift, None, shared, mailbox);
             Report {
                 busy: stopwatch.nanos().unwrap_or(0.0) as f32,
                 ..report
@@ -242,8 +241,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[inline]
     pub(super) fn settle(&mut self) {
         if let Some(addressees) = self.in_transit.take() {
-            let receive = |worker: &mut Worker<M, W>, mut desk: Desk<'_, LetterOf<M, W>>| {
-                worker.pending.receive(&mut desk, addressees);
+            let receive = |worker: &mut Worker<M, W>, mut mailbox: Mailbox<'_, LetterOf<M, W>>| {
+                worker.pending.receive(&mut mailbox, addressees);
                 Report::IDLE
             };
             self.team

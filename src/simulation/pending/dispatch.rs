@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::sift::sift;
 use super::{Addressees, Body, Item, Letter, Pending};
-use crate::engine::{Desk, Moment};
+use crate::engine::Moment;
+use crate::engine::mailbox::Mailbox;
 use crate::queue::calendar::Entry;
 use crate::{EntityId, Time};
 
@@ -17,13 +18,13 @@ impl<E, T: Time> Pending<E, T> {
     #[inline(never)]
     pub(crate) fn sort_out(
         &mut self,
-        desk: &mut Desk<'_, Letter<E, T>>,
+        mailbox: &mut Mailbox<'_, Letter<E, T>>,
         last: Moment,
         own: Range<u64>,
         owner: impl Fn(EntityId) -> Option<usize>,
     ) -> Addressees {
         let foreign = &mut self.foreign;
-        let all = desk.letter(desk.seat());
+        let all = mailbox.slot(mailbox.worker());
         let stays = move |entry: &Entry<Body<E>>| {
             entry.value.receiver().index().wrapping_sub(own.start) < own.end - own.start
         };
@@ -49,14 +50,14 @@ impl<E, T: Time> Pending<E, T> {
         (foreign.batch, foreign.phased) = (batch, all.phased);
         sift(&mut all.entries, start, &mut foreign.entries, stays);
 
-        self.address_foreign(desk, owner)
+        self.address_foreign(mailbox, owner)
     }
 
     /// Empties the foreign entries, of which there are some, into their owners' letters.
     #[inline(always)]
     fn address_foreign(
         &mut self,
-        desk: &mut Desk<'_, Letter<E, T>>,
+        mailbox: &mut Mailbox<'_, Letter<E, T>>,
         owner: impl Fn(EntityId) -> Option<usize>,
     ) -> Addressees {
         let Self {
@@ -75,7 +76,7 @@ impl<E, T: Time> Pending<E, T> {
             && let Some(only) = owner(least)
             && owner(most) == Some(only)
         {
-            let letter = desk.letter(only);
+            let letter = mailbox.slot(only);
             (letter.batch, letter.phased) = (batch, phased);
             letter.entries.append(&mut foreign.entries);
             letter.stamps.append(&mut foreign.stamps);
@@ -88,7 +89,7 @@ impl<E, T: Time> Pending<E, T> {
             let letter = match owner(entry.value.receiver()) {
                 Some(owner) => {
                     addressees = addressees.and(Addressees::of(owner));
-                    desk.letter(owner)
+                    mailbox.slot(owner)
                 }
                 None => &mut abroad.outgoing,
             };

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::{Addressees, Body, Letter, Pending};
 use crate::Time;
-use crate::engine::{Desk, Moment};
+use crate::engine::Moment;
+use crate::engine::mailbox::Mailbox;
 use crate::prefetch::prefetch_to_write;
 use crate::queue::calendar::{Entry, Outflow};
 
@@ -25,12 +26,16 @@ impl<E, T: Time> Pending<E, T> {
     /// Empties one window's letters into the queue. Unless the worker is among the `addressees`, it
     /// does not look at the other workers' letters, so idle workers cost no more as they grow in number.
     #[inline(never)]
-    pub(crate) fn receive(&mut self, desk: &mut Desk<'_, Letter<E, T>>, addressees: Addressees) {
-        let seat = desk.seat();
+    pub(crate) fn receive(
+        &mut self,
+        mailbox: &mut Mailbox<'_, Letter<E, T>>,
+        addressees: Addressees,
+    ) {
+        let seat = mailbox.worker();
         let mut incoming = std::mem::take(&mut self.abroad.incoming);
         let lower = self.abroad.lower.min(incoming.len());
         let (lower, higher) = incoming.split_at_mut(lower);
-        let own: *const _ = desk.letter(seat);
+        let own: *const _ = mailbox.slot(seat);
         // An empty letter is only read, so it stays in both workers' caches.
         let is_written = |letter: &&mut Letter<E, T>| letter.len() > 0;
         let mut letters = SmallVec::<[_; 64]>::new();
@@ -39,11 +44,12 @@ impl<E, T: Time> Pending<E, T> {
             .filter(is_written)
             .for_each(|letter| letters.push(letter));
         if addressees.may_include(seat) {
-            desk.letters()
+            mailbox
+                .slots()
                 .filter(is_written)
                 .for_each(|letter| letters.push(letter));
         } else {
-            letters.extend(Some(desk.letter(seat)).filter(is_written));
+            letters.extend(Some(mailbox.slot(seat)).filter(is_written));
         }
         higher
             .iter_mut()

@@ -2,7 +2,7 @@
 
 use super::Layout;
 use super::governor::Advice;
-use crate::engine::{Desk, Post};
+use crate::engine::mailbox::{Mailbox, Mailboxes};
 use crate::mix::mix;
 use crate::simulation::worker::{LetterOf, Report, Roster, Worker};
 use crate::{Entity, EntityId, Placement, Simulation, World};
@@ -131,11 +131,11 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         let seats = layout.workers().max(self.workers.len());
         self.workers.resize_with(seats, Worker::default);
         let (old, spawned) = (&self.shared.layout, self.shared.spawned);
-        let mut post = Post::<Parcel<M, W>>::new(seats);
+        let mut post = Mailboxes::<Parcel<M, W>>::new(seats);
 
-        let pack = |worker: &mut Worker<M, W>, mut desk: Desk<'_, Parcel<M, W>>| {
-            let seat = desk.seat();
-            for (receiver, parcel) in desk.letters().enumerate().rev() {
+        let pack = |worker: &mut Worker<M, W>, mut mailbox: Mailbox<'_, Parcel<M, W>>| {
+            let seat = mailbox.worker();
+            for (receiver, parcel) in mailbox.slots().enumerate().rev() {
                 parcel.entities = worker
                     .roster
                     .split_off(EntityId::new(layout.range(receiver, spawned).start));
@@ -145,7 +145,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                 worker.pending.extract(
                     |id| !keeps.contains(&id.index()),
                     |due, item| {
-                        desk.letter(layout.owner(item.entity()))
+                        mailbox
+                            .slot(layout.owner(item.entity()))
                             .events
                             .enclose(due, item)
                     },
@@ -157,8 +158,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             .meet(&mut self.workers, &mut post, pack, |_, _| {});
 
         // All of an entity's events come in one letter, so they stay FIFO.
-        let unpack = |worker: &mut Worker<M, W>, mut desk: Desk<'_, Parcel<M, W>>| {
-            for parcel in desk.letters() {
+        let unpack = |worker: &mut Worker<M, W>, mut mailbox: Mailbox<'_, Parcel<M, W>>| {
+            for parcel in mailbox.slots() {
                 let Parcel {
                     entities,
                     mut events,
@@ -174,7 +175,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         self.gather_records();
         self.workers.truncate(layout.workers());
         let workers = layout.workers();
-        self.post = Post::of(workers, || LetterOf::<M, W>::among(workers));
+        self.post = Mailboxes::of(workers, || LetterOf::<M, W>::among(workers));
         self.shared.layout = layout;
         self.core.stats.rebalances += u64::from(self.core.stats.windows > 0);
     }

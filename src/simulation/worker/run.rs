@@ -6,7 +6,8 @@ use super::batch::AHEAD;
 use super::cursor::{Cursor, Shift, Sprint};
 use super::order::shuffle;
 use super::{Context, LetterOf, Report, Roster, Shared, Worker};
-use crate::engine::{Desk, Moment, catch};
+use crate::engine::mailbox::Mailbox;
+use crate::engine::{Moment, catch};
 use crate::prefetch::prefetch;
 use crate::queue::calendar::Entry;
 use crate::simulation::pending::{Body, Content};
@@ -25,7 +26,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         shift: &Shift<W::Time>,
         sprint: Option<Sprint<'_>>,
         shared: &Shared<W>,
-        mut desk: Desk<'_, LetterOf<M, W>>,
+        mut mailbox: Mailbox<'_, LetterOf<M, W>>,
     ) -> Report {
         let Self {
             roster,
@@ -43,9 +44,9 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         let (slots, ids) = (&mut slots[..], &*ids);
         let [many_entities, many_keyed] =
             [size_of_val(slots), pending.table.bytes()].map(|bytes| bytes > CACHED_BYTES);
-        let seat = desk.seat();
+        let seat = mailbox.worker();
         let own = shared.layout.range(seat, shared.spawned);
-        let alone = desk.is_alone() && !shared.layout.is_partial();
+        let alone = mailbox.is_alone() && !shared.layout.is_partial();
         let mut cx = Context {
             id: EntityId::SERIAL,
             despawned: false,
@@ -54,7 +55,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             cursor: Cursor::new(*shift, sprint),
             batch: std::mem::take(batch),
             shared,
-            outbox: desk.letter(seat),
+            outbox: mailbox.slot(seat),
             pending,
             ids,
             counters,
@@ -109,7 +110,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         *batch = cx.batch;
         if !alone && report.batches > 0 {
             let owner = |id| (!shared.layout.is_abroad(id)).then(|| shared.layout.owner(id));
-            report.addressees = pending.sort_out(&mut desk, last, own, owner);
+            report.addressees = pending.sort_out(&mut mailbox, last, own, owner);
         }
         roster.tidy();
         report

@@ -11,12 +11,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use loom::cell::Cell;
 use loom::thread::{self, JoinHandle};
 
-#[path = "../../src/engine/meeting/mod.rs"]
-#[expect(dead_code, reason = "the engine uses more of it")]
-mod shipped;
-
+use crate::engine::barrier::{Barrier, Helper};
+use crate::engine::mailbox::{Mailbox, Mailboxes};
 use crate::sync::Condvar;
-use shipped::{Crew, Desk, Helper, Post};
 
 /// A value that loom watches.
 struct Watched(Cell<usize>);
@@ -32,7 +29,7 @@ impl Default for Watched {
 unsafe impl Sync for Watched {}
 
 std::thread_local! {
-    /// Who has run each seat in this schedule: `L` for the leader, and `a`, `b`… for the helpers in
+    /// Who has run each worker in this schedule: `L` for the leader, and `a`, `b`… for the helpers in
     /// the order of their summons. A call in which the leader slept ends in `z`.
     static STORY: RefCell<String> = RefCell::default();
 }
@@ -43,7 +40,7 @@ loom::thread_local! {
 
 /// Checks `model`, and that each of `stories` is that of some schedule.
 ///
-/// It is run again with threads that yield in their seats. That costs no preemption, and reaches
+/// It is run again with threads that yield in their workers. That costs no preemption, and reaches
 /// schedules that loom otherwise skips, in which a helper comes early and finishes late.
 fn explore(
     preemptions: usize,
@@ -66,9 +63,9 @@ fn explore(
     }
 }
 
-/// A crew with its pool.
+/// A barrier with its pool.
 struct Team {
-    crew: Crew<(usize, char)>,
+    barrier: Barrier<(usize, char)>,
     /// Helpers beyond this many never start.
     threads: usize,
     /// Whether a helper's stint lasts beyond its first call.
@@ -80,7 +77,7 @@ struct Team {
 impl Team {
     fn new(yields: bool) -> Self {
         Self {
-            crew: Crew::new(3),
+            barrier: Barrier::new(3),
             threads: 1,
             stays: true,
             yields,
@@ -95,11 +92,11 @@ impl Team {
     fn meet<L: Send>(
         &mut self,
         states: &mut [Watched],
-        post: &mut Post<L>,
-        job: impl Fn(&mut Watched, Desk<'_, L>) -> usize + Sync,
+        mailboxes: &mut Mailboxes<L>,
+        job: impl Fn(&mut Watched, Mailbox<'_, L>) -> usize + Sync,
     ) -> Vec<usize> {
         let (stays, yields) = (self.stays, self.yields);
-        let summon = |helper: Helper<_>| {
+        let spawn = |helper: Helper<_>| {
             if self.helpers.len() < self.threads {
                 let name = char::from(b'a' + self.helpers.len() as u8);
                 self.helpers.push(thread::spawn(move || {
@@ -108,11 +105,11 @@ impl Team {
                 }));
             }
         };
-        let job = |state: &mut Watched, desk: Desk<'_, L>| {
+        let job = |state: &mut Watched, mailbox: Mailbox<'_, L>| {
             if yields {
                 thread::yield_now();
             }
-            (job(state, desk), NAME.with(std::cell::Cell::get))
+            (job(state, mailbox), NAME.with(std::cell::Cell::get))
         };
         let mut reports = Vec::new();
         STORY.with_borrow_mut(|story| story.push(' '));
@@ -120,40 +117,40 @@ impl Team {
             reports.push(report);
             STORY.with_borrow_mut(|story| story.push(name));
         };
-        self.crew.meet(states, post, summon, job, collect);
+        self.barrier.meet(states, mailboxes, spawn, job, collect);
         STORY.with_borrow_mut(|story| story.extend(Condvar::take_slept().then_some('z')));
         reports
     }
 
-    fn disband(self) {
-        drop(self.crew);
+    fn close(self) {
+        drop(self.barrier);
         for helper in self.helpers {
             helper.join().unwrap();
         }
     }
 
-    /// Runs `windows` calls in which every seat writes to every seat, and checks what each received.
-    fn exchange(mut self, seats: usize, windows: usize) {
-        let mut post = Post::<Watched>::new(seats);
-        let mut runs: Vec<_> = (0..seats).map(|_| Watched::default()).collect();
+    /// Runs `windows` calls in which every worker writes to every worker, and checks what each received.
+    fn exchange(mut self, workers: usize, windows: usize) {
+        let mut mailboxes = Mailboxes::<Watched>::new(workers);
+        let mut runs: Vec<_> = (0..workers).map(|_| Watched::default()).collect();
         let world = &Watched::default();
         let letter = |window: usize, from: usize, to: usize| window * (100 + 10 * from + to);
         for window in 1..=windows {
             world.0.set(window);
-            let reports = self.meet(&mut runs, &mut post, move |runs, mut desk| {
-                let seat = desk.seat();
+            let reports = self.meet(&mut runs, &mut mailboxes, move |runs, mut mailbox| {
+                let worker = mailbox.worker();
                 assert_eq!(world.0.get(), window, "the job is the current one");
-                assert_eq!(runs.0.replace(window), window - 1, "a seat runs once");
-                for (peer, held) in desk.letters().enumerate() {
-                    let received = held.0.replace(letter(window, seat, peer));
-                    assert_eq!(received, letter(window - 1, peer, seat));
+                assert_eq!(runs.0.replace(window), window - 1, "a worker runs once");
+                for (peer, held) in mailbox.slots().enumerate() {
+                    let received = held.0.replace(letter(window, worker, peer));
+                    assert_eq!(received, letter(window - 1, peer, worker));
                 }
-                window * 10 + seat
+                window * 10 + worker
             });
-            assert!(reports.into_iter().eq((window * 10..).take(seats)));
+            assert!(reports.into_iter().eq((window * 10..).take(workers)));
             assert!(runs.iter().all(|runs| runs.0.get() == window));
         }
-        self.disband();
+        self.close();
     }
 }
 
@@ -196,35 +193,35 @@ fn the_leader_finishes_alone() {
 }
 
 #[test]
-fn a_seat_left_out_of_a_call_is_not_run() {
+fn a_worker_left_out_of_a_call_is_not_run() {
     explore(2, &["La L Laz", "LL L La"], |mut team| {
         let mut runs: [Watched; 2] = Default::default();
-        for seats in [2, 1, 2] {
-            let job = |runs: &mut Watched, _: Desk<'_, ()>| runs.0.replace(runs.0.get() + 1);
-            team.meet(&mut runs[..seats], &mut Post::new(0), job);
+        for workers in [2, 1, 2] {
+            let job = |runs: &mut Watched, _: Mailbox<'_, ()>| runs.0.replace(runs.0.get() + 1);
+            team.meet(&mut runs[..workers], &mut Mailboxes::new(0), job);
         }
-        team.disband();
+        team.close();
         assert_eq!(runs.map(|runs| runs.0.get()), [3, 2]);
     });
 }
 
 #[test]
-fn a_panic_resumes_only_when_every_seat_is_done() {
+fn a_panic_resumes_only_when_every_worker_is_done() {
     for (panicking, stories) in [(0, &["L", "a"][..]), (1, &["L"])] {
         explore(3, stories, move |mut team| {
             let mut runs: [Watched; 2] = Default::default();
-            let job = |runs: &mut Watched, desk: Desk<'_, ()>| {
+            let job = |runs: &mut Watched, mailbox: Mailbox<'_, ()>| {
                 runs.0.set(1);
-                if desk.seat() == panicking {
+                if mailbox.worker() == panicking {
                     resume_unwind(Box::new("planted"));
                 }
                 0
             };
-            let meet = || team.meet(&mut runs, &mut Post::new(0), job);
+            let meet = || team.meet(&mut runs, &mut Mailboxes::new(0), job);
             let payload = catch_unwind(AssertUnwindSafe(meet)).unwrap_err();
             assert_eq!(payload.downcast_ref(), Some(&"planted"));
             assert_eq!(runs.each_ref().map(|runs| runs.0.get()), [1, 1]);
-            team.disband();
+            team.close();
         });
     }
 }
@@ -232,20 +229,25 @@ fn a_panic_resumes_only_when_every_seat_is_done() {
 #[test]
 fn a_failed_summons_leaves_the_letters_in_place() {
     explore(1, &[], |mut team| {
-        let mut post = Post::<usize>::new(2);
+        let mut mailboxes = Mailboxes::<usize>::new(2);
         let mut states: [Watched; 2] = Default::default();
-        let swap = |_: &mut Watched, mut desk: Desk<'_, usize>| {
-            let seat = desk.seat();
-            std::mem::replace(desk.letter(1 - seat), 10 + seat)
+        let swap = |_: &mut Watched, mut mailbox: Mailbox<'_, usize>| {
+            let worker = mailbox.worker();
+            std::mem::replace(mailbox.slot(1 - worker), 10 + worker)
         };
         team.threads = 0;
-        team.meet(&mut states, &mut post, swap);
+        team.meet(&mut states, &mut mailboxes, swap);
         let fail = |_| resume_unwind(Box::new(()));
         let meet = || {
-            team.crew
-                .meet(&mut states, &mut post, fail, |_, _| (0, 'L'), |_, _| {})
+            team.barrier.meet(
+                &mut states,
+                &mut mailboxes,
+                fail,
+                |_, _| (0, 'L'),
+                |_, _| {},
+            )
         };
         catch_unwind(AssertUnwindSafe(meet)).unwrap_err();
-        assert_eq!(team.meet(&mut states, &mut post, swap), [11, 10]);
+        assert_eq!(team.meet(&mut states, &mut mailboxes, swap), [11, 10]);
     });
 }
