@@ -33,6 +33,8 @@ mod mix;
 mod prefetch;
 mod queue;
 pub mod realtime;
+#[allow(dead_code)]
+mod scratch;
 mod simulation;
 pub mod study;
 mod sync;

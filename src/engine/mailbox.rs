@@ -43,6 +43,11 @@ impl<L> Mailboxes<L> {
         self.slots.iter().map(|slot| &**slot)
     }
 
+    #[allow(dead_code)]
+    pub(crate) fn slots_mut(&mut self) -> impl Iterator<Item = &mut L> {
+        self.slots.iter_mut().map(|slot| &mut **slot)
+    }
+
     /// The mailbox of the only worker, which has nobody to meet.
     #[inline]
     pub(crate) fn only_mailbox(&mut self) -> Mailbox<'_, L> {

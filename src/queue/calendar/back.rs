@@ -8,6 +8,7 @@ use super::sorter::{self, Sorter};
 use super::tree::Tree;
 use super::wheel::Wheel;
 use super::{Calendar, Entry, SHORT};
+use crate::scratch::Usage;
 
 /// The most entries that a refill takes from the tree: few enough to leave the front short.
 const TREE_REFILL: usize = 32;
@@ -39,6 +40,9 @@ pub(super) struct Back<V> {
     sort_limit: usize,
     /// Entries that the wheel has turned away. They pay for lowering its base.
     turned_away: usize,
+    usage: Usage,
+    /// The greatest length since memory was last freed, which stands for the capacity.
+    high_water: usize,
     wheel: Wheel<V>,
     tree: Tree<V>,
     sorter: Sorter<V>,
@@ -53,6 +57,8 @@ impl<V> Back<V> {
             front_edits: 0,
             sort_limit: sorter::MAX_LEN,
             turned_away: 0,
+            usage: Usage::new(),
+            high_water: 0,
             wheel: Wheel::new(),
             tree: Tree::new(),
             sorter: Sorter::new(),
@@ -191,6 +197,7 @@ impl<V> Back<V> {
     /// that it returns.
     #[inline]
     fn advance(&mut self, front: &mut Vec<Entry<V>>) -> Option<Place> {
+        self.usage.record(self.len());
         loop {
             let Some(place) = self.wheel.first() else {
                 self.tree.take_through(u64::MAX, TREE_REFILL, front);
@@ -261,6 +268,7 @@ impl<V> Back<V> {
 
     /// Appends all the entries with this time to `out`.
     pub fn take_at(&mut self, time: u64, out: &mut Vec<Entry<V>>) {
+        self.usage.record(self.len());
         let place = self.wheel.first_reaching(time);
         match place.filter(|&place| self.wheel.min_time(place) <= time) {
             Some(place) if place.is_one_time() => {
@@ -277,6 +285,7 @@ impl<V> Back<V> {
 
     /// The least time, from `time` on, of a `wanted` entry. The unwanted ones it meets are removed.
     pub fn next_time_from(&mut self, time: u64, mut wanted: impl FnMut(&V) -> bool) -> Option<u64> {
+        self.usage.record(self.len());
         loop {
             let Some(place) = self.wheel.first_reaching(time) else {
                 return self.tree.next_time_within(time, u64::MAX, wanted);
@@ -326,8 +335,22 @@ impl<V> Back<V> {
 
     /// Offers each entry to `keep`, FIFO within each time, and keeps those that it gives back.
     pub fn filter(&mut self, mut keep: impl FnMut(Entry<V>) -> Option<Entry<V>>) {
+        self.usage.record(self.len());
         self.tree.filter(&mut keep);
         self.wheel.filter(keep);
+    }
+
+    /// Frees spare memory if it has long been unused, and says so. The tree keeps none.
+    pub fn trim(&mut self) -> bool {
+        let len = self.len();
+        self.high_water = self.high_water.max(self.usage.peak()).max(len);
+        let Some(peak) = self.usage.review::<Entry<V>>(len, self.high_water) else {
+            return false;
+        };
+        self.high_water = peak;
+        self.sorter = Sorter::new();
+        self.wheel.shrink();
+        true
     }
 }
 

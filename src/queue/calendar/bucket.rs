@@ -8,6 +8,7 @@ use std::mem;
 
 use super::{Entry, Outflow};
 use crate::prefetch::{prefetch, prefetch_all};
+use crate::scratch::reallocate;
 
 /// The entries in a full chunk.
 const CHUNK: usize = 512;
@@ -173,6 +174,12 @@ impl<V> Bucket<V> {
             let Some(chunk) = full else { return };
             pool.push(chunk);
         }
+    }
+
+    pub fn shrink(&mut self) {
+        let len = self.tail.len();
+        reallocate(&mut self.tail, len);
+        self.full.shrink_to_fit();
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Entry<V>> {

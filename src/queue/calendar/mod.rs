@@ -23,6 +23,7 @@ mod wheel;
 
 use std::mem;
 
+use crate::scratch::reallocate;
 use back::Back;
 use insert::insert_short;
 pub(crate) use outflow::Outflow;
@@ -301,6 +302,19 @@ impl<V> Calendar<V> {
                     Some(entry)
                 }
             });
+        }
+    }
+
+    /// Frees spare memory if the calendar has long been far below its greatest length. Its owner
+    /// calls this regularly, as [`crate::scratch`] describes. Otherwise it takes O(1).
+    #[inline]
+    #[allow(dead_code)]
+    pub fn trim(&mut self) {
+        if let Some(back) = &mut self.back
+            && back.trim()
+        {
+            let len = self.front.len();
+            reallocate(&mut self.front, len);
         }
     }
 

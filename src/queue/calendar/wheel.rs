@@ -341,6 +341,17 @@ impl<V> Wheel<V> {
         self.pool.clear();
     }
 
+    /// Frees all the memory that no entry is in.
+    #[cold]
+    pub fn shrink(&mut self) {
+        self.pool = Pool::new();
+        for (level, occupied) in self.levels.iter_mut().zip(self.occupied) {
+            level.take_if(|_| occupied == 0);
+            let buckets = level.iter_mut().flat_map(|buckets| buckets.iter_mut());
+            buckets.for_each(Bucket::shrink);
+        }
+    }
+
     /// The entries of each occupied bucket, with the buckets in time order.
     pub fn buckets(&self) -> impl Iterator<Item = impl Iterator<Item = &Entry<V>>> {
         iter::successors(self.first(), |&place| self.after(place))
