@@ -2,8 +2,10 @@
 //!
 //! `loom-tests` compiles those same files against a `sync` module of its own, built on loom.
 
+mod park;
 mod patience;
 
+pub(crate) use park::park_timeout;
 pub(crate) use parking_lot::{Condvar, Mutex};
 pub(crate) use patience::Patience;
 pub(crate) use std::sync::Arc;

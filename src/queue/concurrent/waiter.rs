@@ -76,7 +76,7 @@ impl<E: Send + 'static, T: Time> Waiter<'_, E, T> {
             }
         };
         let park = || match deadline {
-            Some(end) => thread::park_timeout(end.saturating_duration_since(Instant::now())),
+            Some(end) => crate::sync::park_timeout(end.saturating_duration_since(Instant::now())),
             None => thread::park(),
         };
         timeline.sleepers.sleep(through, look, park)
