@@ -21,3 +21,6 @@ impl Instant {
         std::time::Duration::ZERO
     }
 }
+
+/// Whether a thread can sleep, and has a clock to time that by.
+pub(crate) const CAN_SLEEP: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));

@@ -4,6 +4,7 @@
 
 mod barrier;
 #[path = "../../src/clock.rs"]
+#[expect(dead_code, reason = "the protocols use only some of it")]
 mod clock;
 mod concurrent;
 #[path = "../../src/engine"]

@@ -1,12 +1,12 @@
 //! A pacer and its handles: no accepted input is lost at the shutdown, and no wake-up in a sleep.
 //! A lost wake-up is a deadlock, which loom reports.
 
-#[path = "../../src/realtime/gate.rs"]
+#[path = "../../src/realtime/backlog.rs"]
 #[expect(dead_code, reason = "the pacer uses more of it")]
-mod gate;
-#[path = "../../src/realtime/link.rs"]
+mod backlog;
+#[path = "../../src/realtime/shared.rs"]
 #[expect(dead_code, reason = "the pacer uses more of it")]
-mod link;
+mod shared;
 
 use std::collections::BTreeSet;
 use std::ops::{Bound, ControlFlow};
@@ -19,8 +19,8 @@ use loom::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use loom::thread::{self, JoinHandle};
 
 use crate::ConcurrentEventQueue;
-use gate::{Gate, SendError};
-use link::{Link, Sleep};
+use backlog::{Backlog, SendError};
+use shared::{Shared, Sleep};
 
 /// Checks that `model` gives each of `outcomes` and nothing else. It is run both ways round, since
 /// loom misses some schedules in which the spawned thread goes first.
@@ -68,50 +68,50 @@ fn verdict<I>(sent: Result<(), SendError<I>>) -> String {
     }
 }
 
-/// The gate alone, before a slot that orders no more than the queue promises. The real queue has
-/// fences of its own, which would cover for a weak gate.
+/// The backlog alone, before a slot that orders no more than the queue promises. The real queue has
+/// fences of its own, which would cover for a weak backlog.
 #[test]
-fn gate_with_close() {
+fn push_with_close() {
     explore(4, &["accepted 1", "stopped 0"], |swapped| {
-        type Shared = (Gate, AtomicBool);
-        let send = |(gate, slot): &Shared| {
+        type Shared = (Backlog, AtomicBool);
+        let send = |(backlog, slot): &Shared| {
             let retract = |()| slot.swap(false, AcqRel).then_some(());
-            verdict(gate.pass((), |()| slot.store(true, Release), retract))
+            verdict(backlog.push((), |()| slot.store(true, Release), retract))
         };
-        let close = |(gate, slot): &Shared| {
-            gate.close();
+        let close = |(backlog, slot): &Shared| {
+            backlog.close();
             u8::from(slot.load(Acquire) && slot.swap(false, AcqRel)).to_string()
         };
-        let shared = Rc::new((Gate::new(1), AtomicBool::new(false)));
+        let shared = Rc::new((Backlog::new(1), AtomicBool::new(false)));
         race(&shared, swapped, [send, close])
     });
 }
 
 struct Pacer {
-    link: Link<char, u64>,
+    shared: Shared<char, u64>,
     queue: Arc<ConcurrentEventQueue<char, u64>>,
 }
 
 impl Pacer {
     fn new(free: bool) -> Rc<Self> {
         let queue = Arc::new(ConcurrentEventQueue::new());
-        let link = Link::new(queue.clone(), free);
-        Rc::new(Self { link, queue })
+        let shared = Shared::new(queue.clone(), free);
+        Rc::new(Self { shared, queue })
     }
 
     /// Sleeps as for an event at time 9, until `found`.
-    fn sleep_until(&self, found: impl Fn() -> bool) {
-        self.link.watch(|| match found() {
+    fn sleep_for_event(&self, found: impl Fn() -> bool) {
+        self.shared.sleep_until(|| match found() {
             true => ControlFlow::Break(()),
             false => ControlFlow::Continue(Sleep {
                 events: Some(Bound::Excluded(9)),
-                deadline: None,
+                timeout: None,
             }),
         });
     }
 
     fn tick(&self) -> String {
-        let inputs = self.link.take_through(0).into_iter();
+        let inputs = self.shared.take_through(0).into_iter();
         inputs.map(|(_, waiting)| waiting.input).collect()
     }
 }
@@ -120,8 +120,8 @@ impl Pacer {
 fn send_with_last_tick_and_shutdown() {
     let outcomes = ["accepted a|", "accepted |a", "stopped |"];
     explore(3, &outcomes, |swapped| {
-        let send = |pacer: &Pacer| verdict(pacer.link.send('a', None));
-        let end = |pacer: &Pacer| pacer.tick() + "|" + &String::from_iter(pacer.link.close());
+        let send = |pacer: &Pacer| verdict(pacer.shared.send('a', None));
+        let end = |pacer: &Pacer| pacer.tick() + "|" + &String::from_iter(pacer.shared.close());
         race(&Pacer::new(false), swapped, [send, end])
     });
 }
@@ -130,8 +130,8 @@ fn send_with_last_tick_and_shutdown() {
 fn two_senders_with_room_for_one() {
     explore(3, &["accepted full", "full accepted"], |swapped| {
         let pacer = Pacer::new(false);
-        pacer.link.gate.set_limit(1);
-        let send = |pacer: &Pacer| verdict(pacer.link.send('a', None));
+        pacer.shared.backlog.set_limit(1);
+        let send = |pacer: &Pacer| verdict(pacer.shared.send('a', None));
         let outcome = race(&pacer, swapped, [send, send]);
         assert_eq!([pacer.tick(), send(&pacer)], ["a", "accepted"]);
         outcome
@@ -143,7 +143,7 @@ fn two_senders_with_room_for_one() {
 fn wakes(act: fn(&Pacer), found: fn(&Pacer) -> bool) {
     explore(3, &["woke"], move |sleeper_first| {
         let pacer = Pacer::new(true);
-        let sleeper = spawn(&pacer, move |pacer| pacer.sleep_until(|| found(pacer)));
+        let sleeper = spawn(&pacer, move |pacer| pacer.sleep_for_event(|| found(pacer)));
         if sleeper_first {
             thread::yield_now();
         }
@@ -155,8 +155,8 @@ fn wakes(act: fn(&Pacer), found: fn(&Pacer) -> bool) {
 #[test]
 fn sleep_with_input() {
     wakes(
-        |pacer| pacer.link.send('a', None).unwrap(),
-        |pacer| pacer.link.waiting.min_time().is_some(),
+        |pacer| pacer.shared.send('a', None).unwrap(),
+        |pacer| pacer.shared.waiting.min_time().is_some(),
     );
 }
 
@@ -171,8 +171,8 @@ fn sleep_with_earlier_event() {
 #[test]
 fn sleep_with_stop() {
     wakes(
-        |pacer| pacer.link.stop(),
-        |pacer| pacer.link.gate.is_closed(),
+        |pacer| pacer.shared.stop(),
+        |pacer| pacer.shared.backlog.is_closed(),
     );
 }
 
@@ -180,10 +180,10 @@ fn sleep_with_stop() {
 fn sleep_with_step_and_speed() {
     wakes(
         |pacer| {
-            pacer.link.pause(1);
-            pacer.link.set_speed(2.0);
+            pacer.shared.pause(1);
+            pacer.shared.set_speed(2.0);
         },
-        |pacer| pacer.link.steps() == Some(1) && pacer.link.speed() == 2.0,
+        |pacer| pacer.shared.steps() == Some(1) && pacer.shared.speed() == 2.0,
     );
 }
 
@@ -191,12 +191,12 @@ fn sleep_with_step_and_speed() {
 fn step_with_resume() {
     explore(3, &["None"], |swapped| {
         let pacer = Pacer::new(false);
-        pacer.link.pause(1);
-        let mut sides = [Link::use_step, Link::resume];
+        pacer.shared.pause(1);
+        let mut sides = [Shared::use_step, Shared::resume];
         sides.rotate_left(swapped.into());
-        let other = spawn(&pacer, move |pacer| sides[1](&pacer.link));
-        sides[0](&pacer.link);
+        let other = spawn(&pacer, move |pacer| sides[1](&pacer.shared));
+        sides[0](&pacer.shared);
         other.join().unwrap();
-        format!("{:?}", pacer.link.steps())
+        format!("{:?}", pacer.shared.steps())
     });
 }

@@ -1,11 +1,14 @@
 //! Where real time comes from.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
-/// The time that a [`Pacer`](super::Pacer) follows. The default is [`Instant`]'s.
+use crate::clock::Instant;
+
+/// The time that a [`Pacer`](super::Pacer) follows. The default is the system's monotonic
+/// clock, which stands still on `wasm32-unknown-unknown`.
 pub trait Clock: Send {
     /// The time since any fixed start. It should never go back; if it does, it counts as standing still.
     fn now(&self) -> Duration;

@@ -3,17 +3,17 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::link::Link;
-use super::rate::check_speed;
-use super::{RateError, SendError};
-use crate::Time;
+use super::backlog::SendError;
+use super::rate::{RateError, check_speed};
+use super::shared::Shared;
+use crate::time::Time;
 
 /// Sends inputs to a [`Pacer`](super::Pacer), and controls it, from any thread.
 ///
 /// No call blocks or waits for another thread, the allocator aside, so async tasks can use it too.
 /// Each takes effect between ticks: a tick that has begun is always finished first. Sending takes
 /// O(log *n*) with *n* inputs waiting.
-pub struct Handle<I, T = u64>(pub(super) Arc<Link<I, T>>);
+pub struct Handle<I, T = u64>(pub(super) Arc<Shared<I, T>>);
 
 impl<I: Send + 'static, T: Time> Handle<I, T> {
     /// Sends an input for the next tick to begin. Inputs go first in their tick, in phase 0, and
@@ -77,7 +77,7 @@ impl<I: Send + 'static, T: Time> Handle<I, T> {
 
     /// Whether a handle, a handler or the pacer's owner has stopped it.
     pub fn is_stopped(&self) -> bool {
-        self.0.gate.is_closed()
+        self.0.backlog.is_closed()
     }
 }
 
@@ -91,16 +91,16 @@ impl<I, T> fmt::Debug for Handle<I, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Handle")
             .field("waiting", &self.0.waiting.len())
-            .field("stopped", &self.0.gate.is_closed())
+            .field("stopped", &self.0.backlog.is_closed())
             .finish_non_exhaustive()
     }
 }
 
 /// The pacer's own reference. Dropping it tells senders that nobody is left to take their inputs.
-pub(super) struct Owner<I: Send + 'static, T: Time>(pub(super) Arc<Link<I, T>>);
+pub(super) struct CloseOnDrop<I: Send + 'static, T: Time>(pub(super) Arc<Shared<I, T>>);
 
-impl<I: Send + 'static, T: Time> Drop for Owner<I, T> {
-    /// The inputs go now and not with the last handle, whose holder may be waiting for a reply to one.
+impl<I: Send + 'static, T: Time> Drop for CloseOnDrop<I, T> {
+    /// Drops the waiting inputs now. One may hold a reply channel on which a handle's owner waits.
     fn drop(&mut self) {
         self.0.close();
     }

@@ -33,24 +33,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backlog;
 mod checksum;
 mod clock;
 mod format;
-mod gate;
+mod grid;
 mod handle;
-mod link;
 mod model;
 mod pacer;
 mod rate;
 mod recording;
 mod replay;
 mod report;
+mod shared;
 mod timetable;
 
+pub use backlog::SendError;
 pub use checksum::Checksum;
 pub use clock::{Clock, ManualClock};
 pub use format::ReadError;
-pub use gate::SendError;
 pub use handle::Handle;
 pub use model::{Model, WithHandler};
 pub use pacer::Pacer;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::{Nanos, Time};
+use crate::time::{Nanos, Time};
 
 /// Clocks count nanoseconds, so more ticks than this could not be told apart.
 const MAX_HZ: f64 = 1e9;
@@ -119,11 +119,21 @@ impl std::error::Error for RateError {}
 /// What a [`Pacer`](super::Pacer) does when further ticks are due behind the one that it starts.
 ///
 /// No tick is ever left out. To slip is to put all deadlines off by a whole number of periods, so
-/// that the model falls behind the clock for good.
+/// that the model falls behind the clock for good. Only overload causes that: a pacer makes up
+/// lateness of under 1 ms, and a sleep that ended up to 20 ms late, under either policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Behind {
     /// Runs ticks back to back to make up at most this much real time, and slips by the rest.
     CatchUp(Duration),
-    /// Makes up nothing.
+    /// Makes up nothing that a slow tick has cost.
     Slip,
+}
+
+impl Behind {
+    pub(super) fn catch_up(self) -> Duration {
+        match self {
+            Self::CatchUp(most) => most,
+            Self::Slip => Duration::ZERO,
+        }
+    }
 }

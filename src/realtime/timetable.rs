@@ -1,47 +1,49 @@
-//! Which ticks are due. This is arithmetic alone: it reads no clock and runs nothing.
+//! When ticks are due in real time. This is arithmetic alone: it reads no clock and runs nothing.
 //!
-//! *Play time* is real time, scaled by the speed and without the pauses. A tick's deadline in play
-//! time and its start in the model's time are both computed from its number, so neither drifts.
+//! *Scaled time* is real time, multiplied by the speed and without the pauses. A tick's deadline in
+//! scaled time is computed from its number, so deadlines do not drift.
 
 use std::time::Duration;
 
-use super::{Behind, Rate};
-use crate::{Time, TimeError};
-
-/// The number of a tick that never falls due.
-pub(super) const NEVER: u64 = u64::MAX;
+use super::grid::{NEVER, first_tick};
+use super::rate::Behind;
 
 /// How much real time is made up by default, and the most that free-running ticks cover as one. It
-/// is longer than a frame or a hiccup, and short enough for an overloaded loop to stay responsive.
-const A_MOMENT: Duration = Duration::from_millis(250);
+/// is longer than a frame or a brief stall, and short enough for an overloaded loop to respond.
+pub(super) const CATCH_UP: Duration = Duration::from_millis(250);
+/// How late a sleep may end without that counting as overload. It covers a scheduler's time slice.
+pub(super) const OVERSLEEP: Duration = Duration::from_millis(20);
+/// Lateness below this never counts as overload, however short the period is.
+const JITTER: Duration = Duration::from_millis(1);
 
-pub(super) struct Timetable<T: Time> {
-    rate: Rate<T>,
-    /// The model's time at tick 0.
-    origin: T,
+pub(super) struct Timetable {
+    hz: f64,
     pub(super) free: bool,
     pub(super) behind: Behind,
     /// The first tick that has not been completed.
     pub(super) next: u64,
+    /// The periods by which all deadlines have been put off.
     slipped: u64,
+    /// Ticks before this one fell due while the pacer was idle, so their lateness is not overload.
+    excused: u64,
     /// 0 during a pause.
     speed: f64,
-    /// The play time at which the speed last changed, and the real time since. Scaling the sum, and
-    /// not each part, keeps rounding from adding up.
+    /// The scaled time at which the speed last changed, and the real time since. Scaling the sum,
+    /// and not each part, keeps rounding from adding up.
     anchor: Duration,
     elapsed: Duration,
 }
 
-/// Play time.
-impl<T: Time> Timetable<T> {
-    pub(super) fn new(rate: Rate<T>, origin: T, free: bool) -> Self {
+/// Scaled time.
+impl Timetable {
+    pub(super) fn new(hz: f64, free: bool) -> Self {
         Self {
-            rate,
-            origin,
+            hz,
             free,
-            behind: Behind::CatchUp(if free { Duration::MAX } else { A_MOMENT }),
+            behind: Behind::CatchUp(if free { Duration::MAX } else { CATCH_UP }),
             next: 0,
             slipped: 0,
+            excused: 0,
             speed: 1.0,
             anchor: Duration::ZERO,
             elapsed: Duration::ZERO,
@@ -58,27 +60,27 @@ impl<T: Time> Timetable<T> {
 
     pub(super) fn set_speed(&mut self, speed: f64) {
         if speed != self.speed {
-            self.move_to(self.played());
+            self.move_to(self.scaled());
             self.speed = speed;
         }
     }
 
     /// Makes `tick` due, if it is not.
     pub(super) fn skip_to(&mut self, tick: u64) {
-        self.move_to(self.played().max(self.deadline(tick).unwrap_or_default()));
+        self.move_to(self.scaled().max(self.deadline(tick).unwrap_or_default()));
     }
 
-    fn move_to(&mut self, played: Duration) {
-        (self.anchor, self.elapsed) = (played, Duration::ZERO);
+    fn move_to(&mut self, scaled: Duration) {
+        (self.anchor, self.elapsed) = (scaled, Duration::ZERO);
     }
 
-    fn played(&self) -> Duration {
+    fn scaled(&self) -> Duration {
         self.anchor.saturating_add(scale(self.elapsed, self.speed))
     }
 }
 
 /// Deadlines.
-impl<T: Time> Timetable<T> {
+impl Timetable {
     /// The periods before `tick` is due. A fixed step waits until the time it covers has passed.
     fn periods(&self, tick: u64) -> u64 {
         tick.saturating_add(self.slipped)
@@ -87,95 +89,77 @@ impl<T: Time> Timetable<T> {
 
     fn deadline(&self, tick: u64) -> Option<Duration> {
         let periods = Some(self.periods(tick)).filter(|&periods| periods != NEVER)?;
-        Duration::try_from_secs_f64(periods as f64 / self.rate.hz).ok()
+        Duration::try_from_secs_f64(periods as f64 / self.hz).ok()
     }
 
     /// The first tick that is neither complete nor due.
     pub(super) fn first_undue(&self) -> u64 {
-        let played = self.played();
-        self.first(|tick| self.deadline(tick).is_none_or(|due| due > played))
+        let scaled = self.scaled();
+        first_tick(self.next, |tick| {
+            self.deadline(tick).is_none_or(|due| due > scaled)
+        })
     }
 
-    /// The real time until `tick` is due, if it ever is. It is not zero, so a sleep always gains.
+    /// The real time until `tick` is due, if it ever is. It is never zero, so that each sleep
+    /// makes progress.
     pub(super) fn wait(&self, tick: u64) -> Option<Duration> {
-        let left = self.deadline(tick)?.saturating_sub(self.played());
+        let left = self.deadline(tick)?.saturating_sub(self.scaled());
         Some(scale(left, self.speed.recip()).max(Duration::from_nanos(1)))
     }
 
     /// The real time since `tick` fell due.
     pub(super) fn lateness(&self, tick: u64) -> Duration {
         let due = self.deadline(tick).unwrap_or(Duration::MAX);
-        scale(self.played().saturating_sub(due), self.speed.recip())
+        scale(self.scaled().saturating_sub(due), self.speed.recip())
     }
 
-    /// Applies the policy, given the ticks that are due behind the first. Returns the periods slipped.
-    pub(super) fn slip(&mut self, backlog: u64) -> u64 {
-        let periods = backlog.saturating_sub(match self.behind {
-            Behind::CatchUp(most) => self.ticks_in(most),
-            Behind::Slip => 0,
-        });
+    /// Applies the policy when the ticks from `first` to `last` are due, and returns the periods
+    /// slipped. Lateness of up to `idle` came from waiting, and not from overload.
+    pub(super) fn slip(&mut self, first: u64, last: u64, idle: Duration) -> u64 {
+        if last - first <= self.ticks_in(idle) {
+            self.excused = self.excused.max(last);
+        }
+        let owed = last.saturating_sub(first.max(self.excused));
+        if owed < self.ticks_in(JITTER) {
+            return 0;
+        }
+        let periods = owed.saturating_sub(self.ticks_in(self.behind.catch_up()));
         self.slipped = self.slipped.saturating_add(periods);
         periods
     }
 
-    /// How many further ticks may run as one with the first.
-    pub(super) fn stride(&self) -> u64 {
-        if self.free {
-            self.ticks_in(A_MOMENT)
-        } else {
-            0
+    /// How many further ticks may run as one with the first. A higher speed does not add to them,
+    /// since it would lengthen the time for which the caller cannot respond.
+    pub(super) fn most_merged(&self) -> u64 {
+        match self.free {
+            true => (CATCH_UP.as_secs_f64() * self.speed.min(1.0) * self.hz) as u64,
+            false => 0,
         }
     }
 
+    /// Whether a frame that has `spent` real time on `ticks` ticks should leave the rest to the next.
+    /// A fixed step always gets as many ticks as it could owe at normal speed.
+    pub(super) fn ends_frame(&self, ticks: u64, spent: Duration) -> bool {
+        if self.free {
+            return spent >= CATCH_UP;
+        }
+        let most = self.behind.catch_up().max(JITTER);
+        spent >= most && ticks as f64 > most.as_secs_f64() * self.hz
+    }
+
+    /// The whole periods that pass in `real` time at the present speed.
     fn ticks_in(&self, real: Duration) -> u64 {
-        (real.as_nanos() as f64 * self.speed * self.rate.hz / 1e9) as u64
+        (real.as_nanos() as f64 * self.speed * self.hz / 1e9) as u64
     }
 
     pub(super) fn is_overrun(&self, took: Duration) -> bool {
-        !self.free && took.as_nanos() as f64 * self.speed * self.rate.hz > 1e9
+        !self.free && took.as_nanos() as f64 * self.speed * self.hz > 1e9
     }
 
-    /// How far play time has come from the last tick's deadline to the next one's.
+    /// How far scaled time has come from the last tick's deadline to the next one's.
     pub(super) fn fraction(&self) -> f64 {
-        let left = self.periods(self.next) as f64 - self.played().as_secs_f64() * self.rate.hz;
+        let left = self.periods(self.next) as f64 - self.scaled().as_secs_f64() * self.hz;
         (1.0 - left).clamp(0.0, 1.0)
-    }
-}
-
-/// The model's time. Past the end of its type, a tick counts as starting after every time.
-impl<T: Time> Timetable<T> {
-    pub(super) fn start(&self, tick: u64) -> Result<T, TimeError> {
-        self.origin.try_add_periods(self.rate.step, tick)
-    }
-
-    /// The first tick that is not complete and ends after `time`.
-    pub(super) fn tick_holding(&self, time: T) -> u64 {
-        self.first(|tick| !self.start(tick + 1).is_ok_and(|end| end <= time))
-    }
-
-    /// The first tick that is not complete and starts at or after `time`.
-    pub(super) fn tick_from(&self, time: T) -> u64 {
-        self.first(|tick| !self.start(tick).is_ok_and(|start| start < time))
-    }
-
-    /// The first tick from `next` on of which `holds`, or `NEVER`. It must hold of all later ones.
-    ///
-    /// A search, in O(log distance), agrees with the rounding of every time type; a division would not.
-    fn first(&self, holds: impl Fn(u64) -> bool) -> u64 {
-        let (mut low, mut high, mut stride) = (self.next, self.next, 1_u64);
-        while high != NEVER && !holds(high) {
-            (low, high) = (high + 1, high.saturating_add(stride));
-            stride = stride.saturating_mul(2);
-        }
-        while low < high {
-            let middle = low.midpoint(high);
-            if holds(middle) {
-                high = middle;
-            } else {
-                low = middle + 1;
-            }
-        }
-        high
     }
 }
 

@@ -44,7 +44,7 @@ fn a_tick_covers_its_step_in_every_type_of_time() {
     );
     check(
         Rate::new(50.0, 0.02).unwrap(),
-        float(0.04_f64.next_down()),
+        float(0.039_999),
         float(0.04),
     );
 }

@@ -85,6 +85,15 @@ fn every_accepted_input_runs_or_comes_back_in_order() {
     }
 }
 
+#[test]
+fn a_pacer_can_be_shared_between_threads() {
+    fn shareable(_: &(impl Send + Sync)) {}
+    let rate = Rate::hz(8.0).unwrap();
+    shareable(&Pacer::fixed(super::replay::cells(1), rate));
+    let executor = WithHandler::new(Executor::new(), |(), _| {});
+    shareable(&Pacer::free(executor, rate));
+}
+
 /// A client that keeps its handle would otherwise wait for its reply for ever.
 #[test]
 fn dropping_the_pacer_drops_the_inputs_that_wait() {

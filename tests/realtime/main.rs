@@ -2,8 +2,10 @@
 
 mod files;
 mod fixed;
+mod float;
 mod free;
 mod inputs;
+mod overload;
 mod replay;
 
 use std::sync::{Arc, Mutex};

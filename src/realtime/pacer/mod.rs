@@ -1,20 +1,26 @@
-//! The loop's owner's view. `plan` chooses the next tick, and `run` runs it.
+//! The pacer's type and set-up. `drive` has its loops, `plan` chooses a tick, and `run` runs it.
 
+mod drive;
 mod plan;
 mod run;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::clock::SystemClock;
-use super::handle::Owner;
-use super::link::Link;
+use parking_lot::Mutex;
+
+use super::clock::{Clock, SystemClock};
+use super::grid::Grid;
+use super::handle::{CloseOnDrop, Handle};
+use super::model::Model;
+use super::rate::{Behind, Rate};
+use super::recording::Recording;
+use super::report::Report;
+use super::shared::Shared;
 use super::timetable::Timetable;
-use super::{Behind, Clock, Handle, Model, Rate, Recording, Report, Tick};
-use crate::Error;
-use plan::Plan;
-use run::Begun;
+use crate::clock::Instant;
+use run::Running;
 
 /// Runs a [`Model`] tick by tick, in step with a clock. The [module](super) has an example.
 ///
@@ -25,16 +31,18 @@ use run::Begun;
 /// Dropping a pacer stops it, and discards the inputs that [`shutdown`](Self::shutdown) would return.
 pub struct Pacer<M: Model> {
     model: M,
-    link: Owner<M::Input, M::Time>,
-    timetable: Timetable<M::Time>,
-    clock: Box<dyn Clock>,
-    /// The clock's time up to which the timetable has been told.
+    shared: CloseOnDrop<M::Input, M::Time>,
+    timetable: Timetable,
+    grid: Grid<M::Time>,
+    /// Never locked: the mutex makes the pacer `Sync`, though a clock need not be.
+    clock: Mutex<Box<dyn Clock>>,
+    /// The clock's latest reading. The time up to it has been added to the timetable.
     last_read: Option<Duration>,
     budget: Option<Duration>,
     checksum: Option<fn(&M) -> u64>,
     recorder: Option<Recorder<M>>,
     /// The tick that its budget or a failure has interrupted.
-    begun: Option<Begun<M::Time>>,
+    running: Option<Running<M::Time>>,
     report: Report,
 }
 
@@ -77,15 +85,16 @@ impl<M: Model> Pacer<M> {
 
     fn new(model: M, rate: Rate<M::Time>, free: bool) -> Self {
         Self {
-            link: Owner(Arc::new(Link::new(model.queue().clone(), free))),
-            timetable: Timetable::new(rate, model.now(), free),
+            shared: CloseOnDrop(Arc::new(Shared::new(model.queue().clone(), free))),
+            timetable: Timetable::new(rate.hz, free),
+            grid: Grid::new(model.now(), rate.step),
             model,
-            clock: Box::new(SystemClock(Instant::now())),
+            clock: Mutex::new(Box::new(SystemClock(Instant::now()))),
             last_read: None,
             budget: None,
             checksum: None,
             recorder: None,
-            begun: None,
+            running: None,
             report: Report::default(),
         }
     }
@@ -93,7 +102,8 @@ impl<M: Model> Pacer<M> {
     /// Follows another clock, such as a [`ManualClock`](super::ManualClock).
     #[must_use]
     pub fn clock(mut self, clock: impl Clock + 'static) -> Self {
-        (self.clock, self.last_read) = (Box::new(clock), None);
+        self.clock = Mutex::new(Box::new(clock));
+        self.last_read = None;
         self
     }
 
@@ -105,10 +115,11 @@ impl<M: Model> Pacer<M> {
         self
     }
 
-    /// Gives the thread back when a tick has run this long, with [`Tick::complete`] false.
+    /// Gives the thread back when a tick has run this long, with [`complete`](super::Tick::complete) false.
     ///
     /// It is checked when the workers meet, so at least one window runs. It is only a pause: the next
     /// call goes on with the same tick, and no input is admitted in between.
+    /// [`advance`](Self::advance) also begins no further tick once it has run this long in all.
     #[must_use]
     pub fn budget(mut self, budget: Duration) -> Self {
         self.budget = Some(budget);
@@ -118,11 +129,11 @@ impl<M: Model> Pacer<M> {
     /// Sets how many inputs may wait for their ticks. The default is 65,536.
     #[must_use]
     pub fn backlog(self, inputs: usize) -> Self {
-        self.link.0.gate.set_limit(inputs);
+        self.shared.0.backlog.set_limit(inputs);
         self
     }
 
-    /// Calls `checksum` after every tick, for [`Tick::checksum`] and the recording.
+    /// Calls `checksum` after every tick, for [`Tick::checksum`](super::Tick::checksum) and the recording.
     /// [`Checksum`](super::Checksum) helps to write one.
     #[must_use]
     pub fn checksum(mut self, checksum: fn(&M) -> u64) -> Self {
@@ -147,87 +158,11 @@ impl<M: Model> Pacer<M> {
     }
 }
 
-/// Running. A handler's `stop` lets its tick finish, and then acts as [`Handle::stop`].
-impl<M: Model> Pacer<M> {
-    /// Sleeps until the next tick is due, and runs it. `None` once the pacer has stopped.
-    ///
-    /// It never spins. While paused, or free-running with no event, it sleeps until another thread acts.
-    ///
-    /// # Errors
-    ///
-    /// A handler's failure, after which the next call goes on with the same tick; or an overflow,
-    /// if the tick would end beyond the model's type of time.
-    pub fn tick(&mut self) -> Result<Option<Tick>, Error<M::Time>> {
-        if self.begun.is_none()
-            && let Some(due) = self.sleep()
-        {
-            self.begin(due)?;
-        }
-        self.go_on(self.budget)
-    }
-
-    /// For a frame loop: lets `elapsed` pass, and runs the ticks that are then due, with a call of
-    /// `after_tick` after each complete one. It never sleeps, and returns early if a budget runs out.
-    /// Once the pacer [has stopped](Handle::is_stopped), it begins no tick. A recording knows nothing
-    /// of what `after_tick` changes in the model.
-    ///
-    /// Returns the fraction of a period, from 0 to 1, by which to blend the last two fixed steps' states.
-    ///
-    /// ```
-    /// use cotick::realtime::{Pacer, Rate, WithHandler};
-    /// use std::time::Duration;
-    ///
-    /// let model = WithHandler::new(cotick::Executor::new(), |(), _| {});
-    /// let mut game = Pacer::fixed(model, Rate::hz(8.0)?);
-    /// let blend = game.advance(Duration::from_micros(312_500), |_, tick| println!("{tick:?}"))?;
-    /// assert_eq!((game.report().ticks, blend), (2, 0.5));
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As [`tick`](Self::tick). The time has passed all the same.
-    pub fn advance(
-        &mut self,
-        elapsed: Duration,
-        mut after_tick: impl FnMut(&mut M, Tick),
-    ) -> Result<f64, Error<M::Time>> {
-        self.last_read = None;
-        let mut steps = self.read_controls();
-        self.timetable.pass(elapsed);
-        loop {
-            if self.begun.is_none()
-                && let Plan::Run(due) = self.plan(steps)
-            {
-                self.begin(due)?;
-            }
-            match self.go_on(self.budget)? {
-                Some(tick) if tick.complete => after_tick(&mut self.model, tick),
-                _ => return Ok(self.timetable.fraction()),
-            }
-            steps = self.read_controls();
-        }
-    }
-
-    /// Stops, finishes a tick that has begun, and returns the accepted inputs that never took effect.
-    ///
-    /// An input that is being sent just now is either among them or handed back to its sender.
-    ///
-    /// # Errors
-    ///
-    /// A handler's failure in that tick. Nothing is lost: call this again.
-    pub fn shutdown(&mut self) -> Result<Vec<M::Input>, Error<M::Time>> {
-        self.link.0.stop();
-        self.go_on(None)?;
-        Ok(self.link.0.close())
-    }
-}
-
 /// Access.
 impl<M: Model> Pacer<M> {
     /// A handle for inputs and control.
     pub fn handle(&self) -> Handle<M::Input, M::Time> {
-        Handle(self.link.0.clone())
+        Handle(self.shared.0.clone())
     }
 
     /// The model.

@@ -1,9 +1,9 @@
 //! The limit on waiting inputs, and the race between a send and the shutdown.
 //!
-//! A sender reserves room, publishes its input, and then looks whether the gate has closed. The
-//! receiver closes the gate, and then takes all that is published. The look and the closing both
-//! modify one word, so one comes first: either the receiver sees the input, or the sender sees the
-//! gate closed and tries to take the input back. The queue gives it to exactly one of them, and
+//! A sender reserves room, publishes its input, and then checks whether the backlog has closed. The
+//! pacer closes the backlog, and then takes all that is published. The check and the closing both
+//! modify one word, so one comes first: either the pacer sees the input, or the sender sees the
+//! backlog closed and tries to take the input back. The queue gives it to exactly one of them, and
 //! neither waits for the other.
 
 use std::fmt;
@@ -48,13 +48,14 @@ impl<I> fmt::Debug for SendError<I> {
 
 impl<I> std::error::Error for SendError<I> {}
 
-pub(super) struct Gate {
-    /// `CLOSED`, and the number of inputs that have room.
+/// Counts the waiting inputs. The inputs themselves are in a queue of the caller's.
+pub(super) struct Backlog {
+    /// The `CLOSED` bit, and below it the number of inputs that have reserved room.
     state: AtomicUsize,
     limit: AtomicUsize,
 }
 
-impl Gate {
+impl Backlog {
     pub(super) fn new(limit: usize) -> Self {
         Self {
             state: AtomicUsize::new(0),
@@ -66,15 +67,15 @@ impl Gate {
         self.limit.store(limit.min(CLOSED - 1), Relaxed);
     }
 
-    /// Publishes `input`, unless there is no room or the receiver might never see it.
-    pub(super) fn pass<I, K>(
+    /// Publishes `input`, unless there is no room or the pacer might never see it.
+    pub(super) fn push<I, K>(
         &self,
         input: I,
         publish: impl FnOnce(I) -> K,
         retract: impl FnOnce(K) -> Option<I>,
     ) -> Result<(), SendError<I>> {
         let limit = self.limit.load(Relaxed);
-        // A closed gate is over every limit.
+        // `CLOSED` is above every limit, so this also refuses a closed backlog.
         let reserve = |state| (state < limit).then_some(state + 1);
         match self.state.fetch_update(Relaxed, Relaxed, reserve) {
             Ok(_) => {}
@@ -89,14 +90,14 @@ impl Gate {
         retract(key).map_or(Ok(()), |input| Err(SendError::Stopped(input)))
     }
 
-    /// Gives back the room of inputs that the receiver has taken.
-    pub(super) fn free(&self, inputs: usize) {
+    /// Gives back the room of inputs that the pacer has taken.
+    pub(super) fn release(&self, inputs: usize) {
         self.state.fetch_sub(inputs, Relaxed);
     }
 
     /// After this, the caller sees every input whose sender will not try to take it back.
     pub(super) fn close(&self) {
-        // Acquire: pairs with the addition in `pass`.
+        // Acquire: pairs with the addition in `push`.
         self.state.fetch_or(CLOSED, Acquire);
     }
 

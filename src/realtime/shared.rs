@@ -1,14 +1,14 @@
-//! All that a pacer shares with its handles, and how it sleeps without missing any of it.
+//! The state that a pacer shares with its handles, and how the pacer sleeps without missing a change.
 //!
 //! The pacer sleeps on the model's queue, where an earlier event wakes it. A handle makes its change
 //! and then wakes that queue, which both publishes the change and ends the sleep; so the controls
-//! need no ordering of their own. The pacer's waiter is made before it looks, and so reports any
-//! wake that the look was too early for.
+//! need no memory ordering of their own. The pacer makes its waiter before it first reads the
+//! controls, so the waiter reports any change that comes after that read.
 
 use std::ops::{Bound, ControlFlow};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::gate::{Gate, SendError};
+use super::backlog::{Backlog, SendError};
 use crate::sync::Arc;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::Relaxed;
@@ -24,31 +24,31 @@ pub(super) struct Waiting<I> {
     pub(super) timed: bool,
 }
 
-/// What ends a sleep, besides a handle.
+/// What ends a sleep, besides a call on a handle.
 pub(super) struct Sleep<T> {
-    /// The end of the times at which an event in the model's queue does. `None` if no event does.
+    /// An event in the model's queue ends the sleep if its time is within this upper bound.
     pub(super) events: Option<Bound<T>>,
-    pub(super) deadline: Option<Instant>,
+    pub(super) timeout: Option<Duration>,
 }
 
-pub(super) struct Link<I, T> {
-    pub(super) gate: Gate,
-    /// Apart from the model's queue, which the engine would take from in the middle of a tick.
+pub(super) struct Shared<I, T> {
+    pub(super) backlog: Backlog,
+    /// Inputs wait here and not in the model's queue, where the engine could take them in mid-tick.
     pub(super) waiting: ConcurrentEventQueue<Waiting<I>, T>,
     model_queue: Arc<ConcurrentEventQueue<I, T>>,
-    /// A fixed-step pacer has no use for an input until its next tick.
+    /// Whether an input ends the pacer's sleep. A fixed-step pacer sleeps on until its next tick.
     inputs_wake: bool,
     /// The ticks that may run while paused, or `UNPAUSED`.
     steps: AtomicU64,
-    /// The bits of an `f64`.
+    /// The time scale, as the bits of an `f64`.
     speed: AtomicU64,
 }
 
 /// For any thread.
-impl<I: Send + 'static, T: Time> Link<I, T> {
+impl<I: Send + 'static, T: Time> Shared<I, T> {
     pub(super) fn new(model_queue: Arc<ConcurrentEventQueue<I, T>>, inputs_wake: bool) -> Self {
         Self {
-            gate: Gate::new(DEFAULT_BACKLOG),
+            backlog: Backlog::new(DEFAULT_BACKLOG),
             waiting: ConcurrentEventQueue::new(),
             model_queue,
             inputs_wake,
@@ -59,7 +59,7 @@ impl<I: Send + 'static, T: Time> Link<I, T> {
 
     pub(super) fn send(&self, input: I, time: Option<T>) -> Result<(), SendError<I>> {
         let (timed, time) = (time.is_some(), time.unwrap_or(T::ZERO));
-        self.gate.pass(
+        self.backlog.push(
             input,
             |input| self.waiting.enqueue(Waiting { input, timed }, time),
             |key| self.waiting.cancel(key).map(|waiting| waiting.input),
@@ -76,8 +76,8 @@ impl<I: Send + 'static, T: Time> Link<I, T> {
         self.control(|| _ = self.steps.fetch_update(Relaxed, Relaxed, add));
     }
 
-    /// A swap, since loom does not order a plain store with a concurrent update as the language does.
     pub(super) fn resume(&self) {
+        // A store would do, but loom orders one with a concurrent update less strictly than Rust does.
         self.control(|| _ = self.steps.swap(UNPAUSED, Relaxed));
     }
 
@@ -86,7 +86,7 @@ impl<I: Send + 'static, T: Time> Link<I, T> {
     }
 
     pub(super) fn stop(&self) {
-        self.control(|| self.gate.close());
+        self.control(|| self.backlog.close());
     }
 
     fn control(&self, change: impl FnOnce()) {
@@ -105,7 +105,7 @@ impl<I: Send + 'static, T: Time> Link<I, T> {
 }
 
 /// For the pacer.
-impl<I: Send + 'static, T: Time> Link<I, T> {
+impl<I: Send + 'static, T: Time> Shared<I, T> {
     pub(super) fn use_step(&self) {
         let take = |steps: u64| steps.checked_sub(1).filter(|_| steps != UNPAUSED);
         _ = self.steps.fetch_update(Relaxed, Relaxed, take);
@@ -115,26 +115,31 @@ impl<I: Send + 'static, T: Time> Link<I, T> {
     pub(super) fn take_through(&self, time: T) -> Vec<(T, Waiting<I>)> {
         let inputs = self.waiting.dequeue_through(time);
         if !inputs.is_empty() {
-            self.gate.free(inputs.len());
+            self.backlog.release(inputs.len());
         }
         inputs
     }
 
     /// Refuses all further inputs, and takes those that were accepted.
     pub(super) fn close(&self) -> Vec<I> {
-        self.gate.close();
+        self.backlog.close();
         let left = std::iter::from_fn(|| self.waiting.dequeue());
         left.map(|(_, waiting)| waiting.input).collect()
     }
 
-    /// Sleeps as `look` asks, until it breaks. It looks again after every change by a handle.
-    pub(super) fn watch<R>(&self, mut look: impl FnMut() -> ControlFlow<R, Sleep<T>>) -> R {
+    /// Calls `poll` until it breaks, and in between sleeps as it asks, or until a handle is used.
+    pub(super) fn sleep_until<R>(&self, mut poll: impl FnMut() -> ControlFlow<R, Sleep<T>>) -> R {
         let mut waiter = self.model_queue.waiter();
         loop {
-            let Sleep { events, deadline } = match look() {
+            let Sleep { events, timeout } = match poll() {
                 ControlFlow::Break(found) => return found,
                 ControlFlow::Continue(sleep) => sleep,
             };
+            if timeout == Some(Duration::ZERO) {
+                // A manual clock has jumped. The system's is left alone, as the target may have none.
+                continue;
+            }
+            let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
             match events {
                 Some(end) => waiter.wait((Bound::Unbounded, end), deadline),
                 None => waiter.wait(T::ZERO..T::ZERO, deadline),
