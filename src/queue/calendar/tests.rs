@@ -221,7 +221,8 @@ fn lists_of_runs_are_appended_in_order() {
             both.append_all(runs(&mut random, both.now));
             both.compare_first();
             for _ in 0..random.below(4) {
-                random.pick(&[Pair::take_first, Pair::take_first, Pair::pop])(&mut both);
+                let takes = [Pair::take_first, Pair::take_first, Pair::pop];
+                random.pick(&takes)(&mut both);
             }
         }
         both.compare_all();
