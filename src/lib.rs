@@ -30,6 +30,9 @@ mod executor;
 #[cfg(feature = "testing")]
 pub mod harness;
 mod mix;
+#[cfg(feature = "harness")]
+#[doc(hidden)]
+pub mod oracle;
 mod prefetch;
 mod queue;
 pub mod realtime;

@@ -2,10 +2,9 @@
 //! break the oracle, and leave the engine as it is.
 
 use cotick::Placement;
-
-use crate::models::oracle::timeline::{Slot, Timeline};
-use crate::models::oracle::{PlainExecutor, PlainSimulation};
-use crate::models::{self, Feature, Mismatch, Model, Setup, Trouble, jobs, owner};
+use cotick::oracle::plain::timeline::{Slot, Timeline};
+use cotick::oracle::plain::{PlainExecutor, PlainSimulation};
+use cotick::oracle::{self, Feature, Mismatch, Model, Setup, Trouble, jobs, owner};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Flaw {
@@ -59,7 +58,7 @@ fn check(flaw: Flaw, model: Model, setup: Setup) -> Option<Mismatch> {
         oracle.line.tamper = tamper(flaw);
         owner::play(&mut oracle, model.seed)
     };
-    models::compare(model, || &expected, &[setup]).err()
+    oracle::compare(model, || &expected, &[setup]).err()
 }
 
 const MODEL: Model = Model {
@@ -103,7 +102,7 @@ fn a_mismatch_shrinks() {
         .with(Feature::Records, true)
         .with(Feature::Spawn, true);
     let found = check(Flaw::Lost, model, SETUP).unwrap();
-    let least = models::shrink(found, |model, setup| check(Flaw::Lost, model, setup));
+    let least = oracle::shrink(found, |model, setup| check(Flaw::Lost, model, setup));
     let Model {
         width,
         fuel,

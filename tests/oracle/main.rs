@@ -3,14 +3,12 @@
 //! `COTICK_SEEDS=1000..2000` runs those seeds in place of the usual ones.
 
 mod broken;
-#[path = "../../src/bin/cotick/stress/models/mod.rs"]
-mod models;
 
 use std::ops::Range;
 
 use cotick::Placement;
-use models::oracle::Seen;
-use models::{Checked, Feature, Model, Setup, Trouble};
+use cotick::oracle::plain::Seen;
+use cotick::oracle::{self, Checked, Feature, Model, Setup, Trouble};
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("COTICK_SEEDS") else {
@@ -40,8 +38,8 @@ fn setups(seed: u64, trouble: Trouble) -> Vec<Setup> {
 fn check_all(models: impl Iterator<Item = Model>, trouble: Trouble) -> Checked {
     let mut total = Checked::default();
     for model in models {
-        let checked = models::check(model, &setups(model.seed, trouble)).unwrap_or_else(|found| {
-            let least = models::shrink(found, |model, setup| models::check(model, &[setup]).err());
+        let checked = oracle::check(model, &setups(model.seed, trouble)).unwrap_or_else(|found| {
+            let least = oracle::shrink(found, |model, setup| oracle::check(model, &[setup]).err());
             let features = least.model.features();
             panic!(
                 "{:?}\n{features:?}\n{:?}\n{}",

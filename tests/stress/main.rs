@@ -5,12 +5,5 @@ mod queues;
 #[path = "../../src/bin/cotick/stress/watchdog.rs"]
 mod watchdog;
 
-/// All that `queues` needs of the models.
-#[path = "../../src/bin/cotick/stress/models"]
-mod models {
-    #[expect(dead_code, reason = "the models use the rest")]
-    pub mod dice;
-}
-
 mod broken;
 mod command;

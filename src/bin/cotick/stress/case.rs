@@ -4,9 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use cotick::Placement;
+use cotick::oracle::dice::{Dice, digest};
+use cotick::oracle::{self, Checked, Feature, Mismatch, Model, Setup, Trouble};
 
-use super::models::dice::{Dice, digest};
-use super::models::{self, Checked, Feature, Mismatch, Model, Setup, Trouble};
 use super::queues::Workload;
 use super::queues::subject::RealQueue;
 
@@ -96,7 +96,7 @@ fn check_model(model: Model, setup: Setup) -> Result<Checked, Mismatch> {
         placement: Placement::Measured,
         ..setup
     };
-    models::check(model, &[alone, setup, measured])
+    oracle::check(model, &[alone, setup, measured])
 }
 
 fn check_queue(workload: Workload) -> Result<u64, Finding> {
@@ -127,7 +127,7 @@ impl Finding {
             begin(Case::Engine(model, setup));
             (0..TRIES).find_map(|_| check_model(model, setup).err())
         };
-        fails(model, setup).map_or(self, |found| models::shrink(found, fails).into())
+        fails(model, setup).map_or(self, |found| oracle::shrink(found, fails).into())
     }
 }
 

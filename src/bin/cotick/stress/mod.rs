@@ -1,7 +1,6 @@
 //! `cotick stress`. One thread runs the cases, while the main thread shows progress and watches for a hang.
 
 mod case;
-mod models;
 mod queues;
 mod report;
 mod watchdog;

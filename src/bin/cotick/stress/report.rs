@@ -1,7 +1,8 @@
 //! What `cotick stress` prints at the end.
 
+use cotick::oracle::plain::Seen;
+
 use super::case::{Case, Tally};
-use super::models::oracle::Seen;
 
 pub struct Report {
     pub tally: Tally,

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use parking_lot::Mutex;
 
-use super::super::models::dice::Dice;
+use cotick::oracle::dice::Dice;
+
 use super::history::{Call, Op, TIMES, Timed};
 use super::subject::{Queue, Token};
 

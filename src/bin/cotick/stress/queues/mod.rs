@@ -11,7 +11,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
 
-use super::models::dice::{Dice, digest};
+use cotick::oracle::dice::{Dice, digest};
+
 use caller::{Arena, Caller, Kind};
 use history::{Breach, Call, TIMES, Violation};
 use subject::Queue;

@@ -1,13 +1,13 @@
 //! The oracle for `Simulation`: the calls of handlers and of the owner.
 
-use cotick::{EntityId, ErrorKind};
+use crate::{EntityId, ErrorKind};
 
-use super::super::api::{Calls, Clock, Date, Handler, Mode, Note, Owner, Reply};
-use super::super::dice::{GOLDEN, mix};
-use super::super::entity::{Event, Globe, Node};
 use super::Seen;
 use super::simulation::{Key, PlainSimulation, Source, What};
 use super::timeline::Slot;
+use crate::oracle::api::{Calls, Clock, Date, Handler, Mode, Note, Owner, Reply};
+use crate::oracle::dice::{GOLDEN, mix};
+use crate::oracle::entity::{Event, Globe, Node};
 
 impl<T: Clock> PlainSimulation<T> {
     fn is_owner(&self) -> bool {

@@ -7,7 +7,7 @@
 use std::hash::Hash;
 use std::panic::resume_unwind;
 
-use cotick::{EntityId, Time};
+use crate::{EntityId, Time};
 
 use super::api::{Calls, Clock, Date, Handler, Mode, Note, Reply};
 use super::dice::{Dice, digest};

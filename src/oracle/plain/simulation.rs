@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
-use cotick::{EntityId, ErrorKind};
+use crate::{EntityId, ErrorKind};
 
-use super::super::api::{Clock, Letter, Note};
-use super::super::entity::{self, Event, Globe, NOBODY, Node};
-use super::super::model::Model;
-use super::super::owner;
 use super::timeline::{Place, Plain, Slot, Timeline};
 use super::{Seen, catch};
+use crate::oracle::api::{Clock, Letter, Note};
+use crate::oracle::entity::{self, Event, Globe, NOBODY, Node};
+use crate::oracle::model::Model;
+use crate::oracle::owner;
 
 #[derive(Clone, Copy, Hash)]
 pub struct Key<T> {

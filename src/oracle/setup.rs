@@ -6,7 +6,7 @@ use std::sync::{Arc, RwLock};
 use std::thread;
 use std::time::Duration;
 
-use cotick::Placement;
+use crate::Placement;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// Larger pools are not kept.

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use cotick::{EntityId, ErrorKind, FloatTime, Outcome, Time};
+use crate::{EntityId, ErrorKind, FloatTime, Outcome, Time};
 
 use super::entity::{Event, Globe, Node};
 

@@ -1,6 +1,6 @@
 //! What a random model's owner does: between runs, and in serial events.
 
-use cotick::{EntityId, Outcome};
+use crate::{EntityId, Outcome};
 
 use super::api::{Clock, Mode, Note, Owner, Pace, Runner};
 use super::dice::Dice;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use cotick::{EntityId, ErrorKind, Outcome, Time};
+use crate::{EntityId, ErrorKind, Outcome, Time};
 
-use super::super::api::{Clock, Counts, Date, Fault, Note, Pace, Reply, Runner};
 use super::{Coverage, Seen};
+use crate::oracle::api::{Clock, Counts, Date, Fault, Note, Pace, Reply, Runner};
 
 /// A time and a phase.
 pub type Slot<T> = (T, u8);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cotick::{
+use crate::{
     ConcurrentKey, Context, Entity, EntityId, Error, EventKey, Executor, ExecutorContext, Failure,
     Outcome, Simulation, Stats, When, World, after, at,
 };

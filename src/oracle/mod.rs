@@ -1,6 +1,11 @@
 //! Random models, a serial oracle, and the comparison of the engine with it.
 //!
 //! A model is written once, against the traits of [`api`], which both the engine and the oracle have.
+//!
+//! This is public only so that `cotick stress` and the tests can share it, and may change in any release. It
+//! imports from the crate's root, since it may use only what a user can.
+
+#![allow(missing_debug_implementations)]
 
 /// An enum with the list of its values.
 macro_rules! listed {
@@ -21,8 +26,8 @@ mod engine;
 mod entity;
 pub mod jobs;
 mod model;
-pub mod oracle;
 pub mod owner;
+pub mod plain;
 mod setup;
 
 use std::cell::LazyCell;
@@ -30,17 +35,17 @@ use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 
-use cotick::{Executor, FloatTime, Simulation, Stats};
+use crate::{Executor, FloatTime, Simulation, Stats};
 
 pub use model::{Feature, Model};
-pub use oracle::Coverage;
+pub use plain::Coverage;
 pub use setup::{Setup, Trouble};
 
 use api::{Clock, Note};
 use dice::digest;
 use engine::{RealExecutor, Stage};
 use entity::Globe;
-use oracle::{PlainExecutor, PlainSimulation};
+use plain::{PlainExecutor, PlainSimulation};
 
 /// What a comparison went through.
 #[derive(Clone, Copy, Default)]

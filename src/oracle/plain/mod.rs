@@ -9,7 +9,7 @@ pub mod timeline;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cotick::{ErrorKind, Time};
+use crate::{ErrorKind, Time};
 
 pub use executor::PlainExecutor;
 pub use simulation::PlainSimulation;

@@ -1,10 +1,10 @@
 //! The oracle for `Executor`.
 
-use super::super::api::{Clock, Date, Note, Reply};
-use super::super::jobs::{self, Job, JobContext, JobOwner};
-use super::super::model::Model;
 use super::catch;
 use super::timeline::{Plain, Slot, Timeline};
+use crate::oracle::api::{Clock, Date, Note, Reply};
+use crate::oracle::jobs::{self, Job, JobContext, JobOwner};
+use crate::oracle::model::Model;
 
 pub struct PlainExecutor<T> {
     model: Model,
