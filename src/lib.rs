@@ -44,7 +44,7 @@ mod sync;
 mod time;
 
 #[cfg(feature = "serde")]
-pub use checkpoint::CheckpointError;
+pub use checkpoint::{error::CheckpointError, open::Checkpoint, upgrade::Upgrade};
 pub use engine::{
     EntityId, Error, ErrorKind, Failure, HandlerError, Outcome, Placement, Stats, When,
     WorkerStats, after, at,
@@ -58,7 +58,7 @@ pub use queue::{QueueKey, SortedEventQueue, SortedIntoIter, SortedIter};
 pub use simulation::{Context, Entity, EventKey, Random, Simulation, Timed, World};
 pub use time::{FloatTime, Nanos, Time, TimeError};
 #[cfg(feature = "mpi")]
-pub use {mpi, simulation::Cluster};
+pub use {mpi, simulation::Cluster, simulation::with_mpi};
 
 /// Has the tests compile and run the code in the manual.
 #[cfg(doctest)]

@@ -2,7 +2,8 @@
 
 use std::{fmt, io};
 
-use super::blocks::VERSION;
+use super::VERSION;
+use crate::encoding::frames::FrameError;
 
 /// Why a checkpoint was not saved or loaded. After a failed save the run can go on as before.
 #[non_exhaustive]
@@ -26,11 +27,12 @@ pub enum CheckpointError {
         /// The type that it was loaded as.
         expected: String,
     },
-    /// The checkpoint has other entities, events, records or another world, as described here.
+    /// A value does not fit the type that it was loaded as. This names the entity, event or record,
+    /// and the field.
     WrongModel(String),
     /// The checksums match, but no run could be in the state that is described, for this reason.
     Inconsistent(&'static str),
-    /// A value of the model's, described here, failed to serialize or would not load again.
+    /// A value of the model's, described here, failed to serialize.
     Unsavable(String),
     /// A serial handler tried to save. Its batch is only half run: it can `stop` the run instead,
     /// and leave the saving to the caller.
@@ -69,7 +71,7 @@ impl fmt::Display for CheckpointError {
                 f,
                 "the checkpoint's type of time is `{saved}`, not `{expected}`"
             ),
-            Self::WrongModel(how) => write!(f, "the checkpoint is of another model: {how}"),
+            Self::WrongModel(how) => write!(f, "the checkpoint does not fit the model: {how}"),
             Self::Inconsistent(how) => write!(f, "the checkpoint is inconsistent: {how}"),
             Self::Unsavable(why) => write!(f, "the model cannot be saved: {why}"),
             Self::InSerialEvent => f.write_str(
@@ -92,5 +94,16 @@ impl std::error::Error for CheckpointError {}
 impl From<io::Error> for CheckpointError {
     fn from(error: io::Error) -> Self {
         Self::Io(error)
+    }
+}
+
+impl From<FrameError> for CheckpointError {
+    fn from(error: FrameError) -> Self {
+        match error {
+            FrameError::Io(error) => Self::Io(error),
+            FrameError::Foreign => Self::NotACheckpoint,
+            FrameError::Truncated => Self::Truncated,
+            FrameError::Altered => Self::Altered,
+        }
     }
 }

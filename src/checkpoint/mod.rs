@@ -1,18 +1,23 @@
-//! What the checkpoints of simulations and executors share. `docs/checkpoints.md` has the format.
+//! The checkpoint format, as plain rows. It knows nothing of the engine: the `saved` modules turn a
+//! run into rows and back. `docs/checkpoints.md` specifies the bytes.
 
-mod blocks;
-mod error;
-mod file;
-mod identity;
-mod order;
-mod values;
+pub(crate) mod action;
+mod check;
+pub(crate) mod error;
+pub(crate) mod file;
+pub(crate) mod open;
+pub(crate) mod order;
+mod reader;
+pub(crate) mod rows;
+pub(crate) mod upgrade;
+mod version1;
+pub(crate) mod writer;
 
-pub use error::CheckpointError;
-pub(crate) use error::ensure;
-pub(crate) use file::{read_whole, replace};
-pub(crate) use identity::{Identity, Kind, shape};
-pub(crate) use order::in_order;
-pub(crate) use values::{Reader, Writer, copy};
+use crate::encoding::frames::Magic;
+
+const MAGIC: &Magic = b"\x89cotick\n";
+/// The version of the format that is written.
+const VERSION: u32 = 2;
 
 /// What every step of saving or loading returns.
-pub(crate) type Result<T = ()> = std::result::Result<T, CheckpointError>;
+pub(crate) type Result<T = ()> = std::result::Result<T, error::CheckpointError>;

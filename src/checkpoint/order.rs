@@ -1,7 +1,7 @@
 //! Visits the workers' events in one order, without moving them and with little memory.
 
 use super::Result;
-use crate::engine::Moment;
+use super::rows::Due;
 use crate::prefetch::prefetch;
 
 /// The most passes. Each sorts about this fraction of the items.
@@ -13,24 +13,41 @@ const LEAST_SAMPLES: usize = 64;
 /// In sorted order the items lie all over memory, so each is fetched this many turns ahead.
 const AHEAD: usize = 16;
 
+/// When an event is due, and 56 bits that break ties, packed so that one comparison orders two.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(Rust, packed(8))]
+pub(crate) struct SortKey(u128);
+
+impl SortKey {
+    #[inline]
+    pub(crate) fn new(due: Due, tie: u64) -> Self {
+        Self(u128::from(due.time) << 64 | u128::from(due.phase) << 56 | u128::from(tie))
+    }
+
+    #[inline]
+    pub(crate) fn due(self) -> Due {
+        let (time, phase) = ((self.0 >> 64) as u64, (self.0 >> 56) as u8);
+        Due { time, phase }
+    }
+}
+
 /// Gives `sink` what `items` yields, in stable order of key. Each call of `items` must yield the same.
-/// A key is the moment of a pending event, with what breaks ties in the place of its round.
 ///
 /// Sorting references to all at once would take as much memory as small events do themselves, so
 /// each pass scans all and sorts one range of keys.
-pub(crate) fn in_order<'a, V: 'a, I: Iterator<Item = (Moment, &'a V)>>(
+pub(crate) fn in_order<'a, V: 'a, I: Iterator<Item = (SortKey, &'a V)>>(
     items: impl Fn() -> I,
-    mut sink: impl FnMut(Moment, &V) -> Result,
+    mut sink: impl FnMut(SortKey, &V) -> Result,
 ) -> Result {
     let mut samples: Vec<_> = items().step_by(STRIDE).map(|(key, _)| key).collect();
     samples.sort_unstable();
     let step = samples.len().div_ceil(PASSES).max(LEAST_SAMPLES);
     let mut ends: Vec<_> = samples.into_iter().step_by(step).skip(1).collect();
-    ends.push(Moment::NEVER);
+    ends.push(SortKey(u128::MAX));
     ends.dedup();
 
     let mut range = Vec::new();
-    let mut start = Moment::new(0, 0);
+    let mut start = SortKey(0);
     for end in ends {
         let mut result = Ok(());
         items().for_each(|(key, value)| {
@@ -59,14 +76,13 @@ pub(crate) fn in_order<'a, V: 'a, I: Iterator<Item = (Moment, &'a V)>>(
 
 #[cfg(test)]
 mod tests {
-    use super::in_order;
-    use crate::engine::Moment;
+    use super::{SortKey, in_order};
     use crate::mix::mix;
 
     #[test]
     fn it_agrees_with_a_stable_sort() {
         for (len, keys) in [(0, 1), (100, 7), (60_000, 1), (60_000, 3), (60_000, 5_000)] {
-            let key = |index| Moment::new(mix(index) % keys, 0);
+            let key = |index| SortKey((mix(index) % keys).into());
             let items: Vec<_> = (0..len).map(|index| (key(index), index)).collect();
             let mut seen = Vec::new();
             let note = |key, &index: &u64| {

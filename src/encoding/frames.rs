@@ -96,6 +96,10 @@ impl<R: Read> FrameReader<R> {
         Ok(len > 0)
     }
 
+    pub(crate) fn into_input(self) -> R {
+        self.input
+    }
+
     fn fixed_field<const N: usize>(&mut self, buffer: &mut Vec<u8>) -> Result<[u8; N], FrameError> {
         self.field(N as u64, buffer)?;
         Ok(std::array::from_fn(|at| buffer[at]))

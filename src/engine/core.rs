@@ -31,6 +31,8 @@ pub(crate) struct Core<A, E, T: Time> {
     pub(crate) open: Moment,
     pub(crate) lookahead: Option<T::Delay>,
     pub(crate) round_limit: u32,
+    #[cfg(feature = "serde")]
+    pub(crate) model_version: u32,
     /// Made on demand, so that a run that takes no outside events never looks for them.
     pub(crate) inbox: OnceLock<Inbox<A, T>>,
     pub(crate) stop: bool,
@@ -45,6 +47,8 @@ impl<A, E, T: Time> Default for Core<A, E, T> {
             open: Moment::start_of(T::ZERO),
             lookahead: None,
             round_limit: DEFAULT_ROUND_LIMIT,
+            #[cfg(feature = "serde")]
+            model_version: 0,
             inbox: OnceLock::new(),
             stop: false,
             failures: Vec::new(),

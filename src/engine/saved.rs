@@ -2,44 +2,32 @@
 
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::inbox::Inbox;
 use super::{Agenda, Core, Moment};
-use crate::Time;
-use crate::checkpoint::{Reader, Result, Writer, ensure};
+use crate::checkpoint::Result;
+use crate::checkpoint::error::CheckpointError;
+use crate::checkpoint::rows::{Clock, Due, Head, Owner};
+use crate::checkpoint::writer::Writer;
+use crate::queue::concurrent::ConcurrentEventQueue;
+use crate::time::Time;
 
-/// No run counts this far, and one that starts below it never overflows.
-const MOST_COUNTED: u64 = u64::MAX / 2;
-const MOST_ROUNDS: u64 = 1 << 55;
-
-const QUEUE: &str = "the concurrent queue";
-
-#[derive(Serialize, Deserialize)]
-struct Clock<T, D> {
-    time: T,
-    phase: u8,
-    round: u64,
-    lookahead: Option<D>,
-    round_limit: u32,
-    events: u64,
-    late: u64,
-    undelivered: u64,
-    /// Whether the concurrent queue follows.
-    has_queue: bool,
-}
-
-impl<A, E, T> Core<A, E, T>
-where
-    A: Serialize + DeserializeOwned + Send + 'static,
-    T: Time<Delay: Serialize + DeserializeOwned> + Serialize + DeserializeOwned,
-{
-    pub(crate) fn save(&self, writer: &mut Writer<'_>) -> Result {
-        let queue = self.inbox.get().map(|inbox| &*inbox.queue);
-        let queue = queue.filter(|queue| !queue.is_empty());
-        writer.head(&Clock {
-            time: self.now(),
+impl<A: Send + 'static, E, T: Time> Core<A, E, T> {
+    /// Writes all that comes before the rows. `split` gives an arrival's receiver and event.
+    pub(crate) fn save(
+        &self,
+        writer: &mut Writer<'_, T>,
+        owner: Owner,
+        world: &impl Serialize,
+        split: fn(&A) -> (u64, &E),
+    ) -> Result
+    where
+        E: Serialize,
+        T::Delay: Serialize,
+    {
+        let clock = Clock {
+            time: self.open.ordinal(),
             phase: self.open.phase(),
             round: self.open.round(),
             lookahead: self.lookahead,
@@ -47,66 +35,53 @@ where
             events: self.stats.events,
             late: self.stats.late,
             undelivered: self.stats.undelivered,
-            has_queue: queue.is_some(),
-        })?;
-        queue.map_or(Ok(()), |queue| writer.value(queue, QUEUE))
+        };
+        writer.head(clock, owner, world)?;
+        (self.inbox.get()).map_or(Ok(()), |inbox| writer.queue(&inbox.queue, split))
     }
 
-    pub(crate) fn load(reader: &mut Reader<'_>) -> Result<Self> {
-        let clock: Clock<T, T::Delay> = reader.head()?;
-        ensure(clock.time >= T::ZERO, "the time is before the start")?;
-        ensure(clock.round_limit > 0, "the round limit is 0")?;
-        let most = clock.events.max(clock.late).max(clock.undelivered);
-        ensure(
-            most <= MOST_COUNTED && clock.round <= MOST_ROUNDS,
-            "a count is too large",
-        )?;
-
+    /// Takes its part of `head`, and returns the rest. `join` is the inverse of `split`.
+    pub(crate) fn load<W>(head: Head<E, W, T>, join: fn(u64, E) -> A) -> Result<(Self, Owner, W)> {
+        let clock = head.clock;
         let mut core = Self {
-            open: Moment::new(clock.time.ordinal(), clock.phase).with_round(clock.round),
+            open: Moment(Moment::new(clock.time, clock.phase).0 | u128::from(clock.round)),
             lookahead: clock.lookahead,
             round_limit: clock.round_limit,
+            model_version: head.model_version,
             ..Self::default()
         };
         core.stats.events = clock.events;
         core.stats.late = clock.late;
         core.stats.undelivered = clock.undelivered;
-        if clock.has_queue {
+        if let Some(saved) = head.queue {
+            let events = (saved.events.into_iter())
+                .map(|(time, sequence, (to, event))| (time, sequence, join(to, event)));
+            let queue = ConcurrentEventQueue::from_parts(saved.issuers, events.collect());
             let mut inbox = Inbox::default();
-            inbox.queue = Arc::new(reader.value(QUEUE)?);
+            inbox.queue = Arc::new(queue.map_err(CheckpointError::Inconsistent)?);
             core.inbox = inbox.into();
         }
-        Ok(core)
-    }
-
-    /// The moment of a pending event that is being loaded.
-    #[inline]
-    pub(crate) fn due(&self, time: T, phase: u8) -> Result<Moment> {
-        let due = Moment::new(time.ordinal(), phase);
-        ensure(due >= self.open.without_round(), "an event is in the past")?;
-        Ok(due)
+        Ok((core, head.owner, head.world))
     }
 }
 
-impl Moment {
-    /// This moment must have round 0, and `round` must fit in 56 bits.
+impl From<Due> for Moment {
     #[inline]
-    pub(crate) fn with_round(self, round: u64) -> Self {
-        Self(self.0 | u128::from(round))
+    fn from(due: Due) -> Self {
+        Self::new(due.time, due.phase)
     }
 }
 
 impl<V> Agenda<V> {
     /// The values, FIFO within each moment but otherwise in no order.
-    pub(crate) fn iter_unordered(&self) -> impl Iterator<Item = (Moment, &V)> {
-        let later = self
-            .phases
-            .iter()
-            .map(|(phase, calendar)| (*phase, calendar));
+    pub(crate) fn iter_unordered(&self) -> impl Iterator<Item = (Due, &V)> {
+        let later = (self.phases.iter()).map(|(phase, calendar)| (*phase, calendar));
         let calendars = [(0, &self.main)].into_iter().chain(later);
         calendars.flat_map(|(phase, calendar)| {
-            let entries = calendar.iter_unordered();
-            entries.map(move |entry| (Moment::new(entry.time, phase), &entry.value))
+            calendar.iter_unordered().map(move |entry| {
+                let time = entry.time;
+                (Due { time, phase }, &entry.value)
+            })
         })
     }
 }

@@ -6,9 +6,17 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::checkpoint::{self, Identity, Kind, Reader, Writer, ensure, in_order, shape};
-use crate::engine::{Core, Moment};
-use crate::{CheckpointError, Executor, Time};
+use super::Executor;
+use crate::checkpoint::action::Action;
+use crate::checkpoint::error::{CheckpointError, ensure};
+use crate::checkpoint::file;
+use crate::checkpoint::open::Checkpoint;
+use crate::checkpoint::order::{SortKey, in_order};
+use crate::checkpoint::rows::{Kind, Owner, Row};
+use crate::checkpoint::upgrade::Upgrade;
+use crate::checkpoint::writer::Writer;
+use crate::engine::Core;
+use crate::time::Time;
 
 /// Checkpoints, with the feature `serde`. The handler is not part of one. All types of time meet
 /// the bounds on `T`.
@@ -17,13 +25,20 @@ where
     E: Serialize + DeserializeOwned + Send + 'static,
     T: Time<Delay: Serialize + DeserializeOwned> + Serialize + DeserializeOwned,
 {
+    /// As [`Simulation::model_version`](crate::Simulation::model_version).
+    #[must_use]
+    pub fn model_version(mut self, version: u32) -> Self {
+        self.core.model_version = version;
+        self
+    }
+
     /// As [`Simulation::save`](crate::Simulation::save).
     ///
     /// # Errors
     ///
     /// If writing fails, or an event cannot be serialized. Any earlier file is then as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), CheckpointError> {
-        checkpoint::replace(path.as_ref(), |file| self.save_to(file))
+        file::replace(path.as_ref(), |file| self.save_to(file))
     }
 
     /// As [`Simulation::save_to`](crate::Simulation::save_to).
@@ -32,23 +47,19 @@ where
     ///
     /// As [`save`](Self::save). What has been written by then does not load.
     pub fn save_to(&self, mut output: impl Write) -> Result<(), CheckpointError> {
-        let mut writer = Writer::start(&mut output)?;
-        writer.head(&Self::identity())?;
-        self.core.save(&mut writer)?;
+        let mut writer = Writer::start(&mut output, Kind::Executor, self.core.model_version)?;
+        (self.core).save(&mut writer, Owner::default(), &(), |event| (0, event))?;
         // A turn belongs to one worker, so turns and each worker's own order make FIFO order.
         let events = || {
             let tickets = (self.workers.iter()).flat_map(|worker| worker.agenda.iter_unordered());
             tickets.filter_map(|(due, ticket)| {
-                ticket
-                    .as_ref()
-                    .map(|(turn, event)| (due.with_round(turn.get()), event))
+                let (turn, event) = ticket.as_ref()?;
+                Some((SortKey::new(due, turn.get()), event))
             })
         };
-        in_order(events, |due, event| {
-            writer.element(&(due.time::<T>(), due.phase()))?;
-            writer.value(event, "an event")
+        in_order(events, |key, event| {
+            writer.event(key.due(), 0, Action::Plain(event))
         })?;
-        writer.end_list()?;
         writer.finish()
     }
 
@@ -58,7 +69,7 @@ where
     ///
     /// If reading fails, or the file is not a whole checkpoint of this type of executor.
     pub fn load(path: impl AsRef<Path>, threads: usize) -> Result<Self, CheckpointError> {
-        checkpoint::read_whole(path.as_ref(), |file| Self::load_from(file, threads))
+        Self::from_checkpoint(Checkpoint::open(path)?, threads)
     }
 
     /// As [`Simulation::load_from`](crate::Simulation::load_from).
@@ -66,32 +77,51 @@ where
     /// # Errors
     ///
     /// As [`load`](Self::load).
-    pub fn load_from(mut input: impl Read, threads: usize) -> Result<Self, CheckpointError> {
-        let mut reader = Reader::start(&mut input)?;
-        Self::identity().accept(reader.head()?)?;
-        let mut executor = Self::default().threads(threads);
-        executor.core = Core::load(&mut reader)?;
-        ensure(
-            executor.core.lookahead.is_none(),
-            "an executor has a lookahead",
-        )?;
-        let mut last = Moment::new(0, 0);
-        while let Some((time, phase)) = reader.head()? {
-            let due = executor.core.due(time, phase)?;
-            ensure(due >= last, "the events are out of order")?;
-            last = due;
-            let ticket = Some((executor.turn, reader.value("an event")?));
-            executor.workers[0].agenda.push(due, ticket);
-        }
-        reader.finish()?;
-        Ok(executor)
+    pub fn load_from(input: impl Read, threads: usize) -> Result<Self, CheckpointError> {
+        Self::from_checkpoint(Checkpoint::from_reader(input)?, threads)
     }
 
-    fn identity() -> Identity {
-        Identity {
-            kind: Kind::Executor,
-            time: shape::<T>(),
-            model: vec![shape::<E>()],
-        }
+    /// As [`Simulation::from_checkpoint`](crate::Simulation::from_checkpoint).
+    ///
+    /// # Errors
+    ///
+    /// As [`load`](Self::load).
+    pub fn from_checkpoint(
+        checkpoint: Checkpoint<impl Read>,
+        threads: usize,
+    ) -> Result<Self, CheckpointError> {
+        Self::upgrade(checkpoint, threads, Upgrade::none())
+    }
+
+    /// As [`Simulation::upgrade`](crate::Simulation::upgrade). There are only events to convert.
+    ///
+    /// # Errors
+    ///
+    /// As [`load`](Self::load).
+    pub fn upgrade(
+        checkpoint: Checkpoint<impl Read>,
+        threads: usize,
+        upgrade: Upgrade<'_, E>,
+    ) -> Result<Self, CheckpointError> {
+        const FOREIGN: &str = "an executor has what only a simulation can";
+        let start = |head| {
+            let mut executor = Self::default().threads(threads);
+            (executor.core, _, _) = Core::load(head, |_, event| event)?;
+            ensure(executor.core.lookahead.is_none(), FOREIGN)?;
+            Ok(executor)
+        };
+        checkpoint.load(Kind::Executor, upgrade, start, |executor, row| {
+            let Row::Event {
+                due,
+                action: Action::Plain(event),
+                ..
+            } = row
+            else {
+                return Err(CheckpointError::Inconsistent(FOREIGN));
+            };
+            let ticket = Some((executor.turn, event));
+            executor.workers[0].agenda.push(due.into(), ticket);
+            Ok(())
+        })
     }
 }

@@ -141,6 +141,21 @@ impl Name {
     }
 }
 
+#[cfg(feature = "serde")]
+impl Name {
+    pub(super) fn words(self) -> [u64; 3] {
+        [self.time, self.receiver, self.sender]
+    }
+
+    pub(super) fn from_words([time, receiver, sender]: [u64; 3]) -> Self {
+        Self {
+            time,
+            receiver,
+            sender,
+        }
+    }
+}
+
 impl PartialEq for EventKey {
     fn eq(&self, other: &Self) -> bool {
         self.name == other.name

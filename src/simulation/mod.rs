@@ -25,7 +25,7 @@ use crossbeam_utils::CachePadded;
 use rayon::ThreadPool;
 
 #[cfg(feature = "mpi")]
-pub use cluster::Cluster;
+pub use cluster::{Cluster, with_mpi};
 pub use key::EventKey;
 pub use model::{Entity, World};
 pub use random::Random;

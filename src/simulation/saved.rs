@@ -3,22 +3,21 @@
 use std::io::{Read, Write};
 use std::path::Path;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::pending::Item;
-use super::worker::Counts;
-use crate::checkpoint::{self, Identity, Kind, Reader, Writer, ensure, in_order, shape};
-use crate::engine::{Core, Moment, Ranked};
-use crate::{CheckpointError, Entity, EntityId, Simulation, Time, World};
-
-/// The world follows it.
-#[derive(Serialize, Deserialize)]
-struct Owner {
-    seed: u64,
-    spawned: u64,
-    counts: Counts,
-}
+use super::{Entity, Simulation, World};
+use crate::checkpoint::error::CheckpointError;
+use crate::checkpoint::open::Checkpoint;
+use crate::checkpoint::order::in_order;
+use crate::checkpoint::rows::{Kind, Owner, Row};
+use crate::checkpoint::upgrade::Upgrade;
+use crate::checkpoint::writer::Writer;
+use crate::checkpoint::{self, file};
+use crate::encoding::codec;
+use crate::engine::{Core, EntityId, Ranked};
+use crate::time::Time;
 
 /// Checkpoints, with the feature `serde`. All types of time meet the bounds on `W::Time`.
 impl<M, W> Simulation<M, W>
@@ -29,6 +28,14 @@ where
     W::Record: Serialize + DeserializeOwned,
     W::Time: Time<Delay: Serialize + DeserializeOwned> + Serialize + DeserializeOwned,
 {
+    /// Sets a number of the model's own, which its checkpoints carry and
+    /// [`Checkpoint::model_version`] reads. The default is 0, and loading keeps it.
+    #[must_use]
+    pub fn model_version(mut self, version: u32) -> Self {
+        self.core.model_version = version;
+        self
+    }
+
     /// Saves all that the rest of the run depends on, and the records that have not been drained.
     /// It leaves out the threads, the placement, and the last run's failures, with a stop that they hid.
     ///
@@ -70,7 +77,7 @@ where
     /// If writing fails, a value cannot be serialized, or the caller is a serial handler. Any
     /// earlier file is then as it was.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<(), CheckpointError> {
-        checkpoint::replace(path.as_ref(), |file| self.save_to(file))
+        file::replace(path.as_ref(), |file| self.save_to(file))
     }
 
     /// As [`save`](Self::save), to any writer, which it flushes. The writer needs no buffer.
@@ -91,25 +98,24 @@ where
         self.gather_records();
         Ranked::sort(&mut self.records);
 
-        let mut writer = Writer::start(&mut output)?;
-        writer.head(&Self::identity())?;
-        self.core.save(&mut writer)?;
-        writer.head(&Owner {
+        let mut writer = Writer::start(&mut output, Kind::Simulation, self.core.model_version)?;
+        let owner = Owner {
             seed: self.shared.seed,
             spawned: self.shared.spawned,
             counts: self.counters.counts(),
+        };
+        (self.core).save(&mut writer, owner, &self.shared.world, |(to, event)| {
+            (to.index(), event)
         })?;
-        writer.value(&self.shared.world, "the world")?;
-        for worker in &self.workers {
-            worker.roster.save(&mut writer)?;
+        for roster in self.workers.iter().map(|worker| &worker.roster) {
+            for (id, entity) in roster.iter() {
+                writer.entity(id.index(), roster.counts(id), entity)?;
+            }
         }
-        writer.end_list()?;
         self.save_events(&mut writer)?;
         for record in &self.records {
-            writer.element(&())?;
-            writer.value(&record.value, "a record")?;
+            writer.record(&record.value)?;
         }
-        writer.end_list()?;
         writer.finish()
     }
 
@@ -119,14 +125,18 @@ where
     /// `threads` is as for [`threads`](Self::threads), with 0 for the global pool. It is asked for
     /// here so that each event goes straight to its worker.
     ///
-    /// Events need not be `Clone`: a periodic one that was loaded is copied for each occurrence by
-    /// serializing and deserializing it.
+    /// Types may have changed since the save in any way that serde's attributes allow. For other
+    /// changes, see [`upgrade`](Self::upgrade).
+    ///
+    /// Events need not be `Clone`, so the periodic ones that this loads are copied through serde.
+    /// [`from_checkpoint`](Self::from_checkpoint) clones them, which is faster.
     ///
     /// # Errors
     ///
     /// If reading fails, or the file is not a whole checkpoint of this model. The error says which.
     pub fn load(path: impl AsRef<Path>, threads: usize) -> Result<Self, CheckpointError> {
-        checkpoint::read_whole(path.as_ref(), |file| Self::load_from(file, threads))
+        let checkpoint = Checkpoint::open(path)?;
+        Self::read(checkpoint, threads, Upgrade::none(), codec::copy)
     }
 
     /// As [`load`](Self::load), from any reader. It needs no buffer, and is left at the checkpoint's end.
@@ -134,89 +144,111 @@ where
     /// # Errors
     ///
     /// As `load`.
-    pub fn load_from(mut input: impl Read, threads: usize) -> Result<Self, CheckpointError> {
-        let mut reader = Reader::start(&mut input)?;
-        Self::identity().accept(reader.head()?)?;
-        let core = Core::load(&mut reader)?;
-        let owner: Owner = reader.head()?;
-        let has_room = owner.spawned <= EntityId::SERIAL.index();
-        ensure(has_room, "more ids are given out than exist")?;
-
-        let world = reader.value("the world")?;
-        let mut simulation = Self::with_world(world).threads(threads).seed(owner.seed);
-        simulation.core = core;
-        simulation.shared.spawned = owner.spawned;
-        simulation.counters.set(owner.counts);
-        simulation.load_entities(&mut reader)?;
-        simulation.load_events(&mut reader)?;
-        while let Some(()) = reader.head()? {
-            simulation.emit(reader.value("a record")?);
-        }
-        reader.finish()?;
-        Ok(simulation)
+    pub fn load_from(input: impl Read, threads: usize) -> Result<Self, CheckpointError> {
+        let checkpoint = Checkpoint::from_reader(input)?;
+        Self::read(checkpoint, threads, Upgrade::none(), codec::copy)
     }
 
-    fn identity() -> Identity {
-        Identity {
-            kind: Kind::Simulation,
-            time: shape::<W::Time>(),
-            model: vec![
-                shape::<M::Event>(),
-                shape::<M>(),
-                shape::<W>(),
-                shape::<W::Record>(),
-            ],
-        }
+    /// As [`load`](Self::load), for a checkpoint that is open already.
+    ///
+    /// # Errors
+    ///
+    /// As `load`.
+    pub fn from_checkpoint(
+        checkpoint: Checkpoint<impl Read>,
+        threads: usize,
+    ) -> Result<Self, CheckpointError>
+    where
+        M::Event: Clone,
+    {
+        Self::upgrade(checkpoint, threads, Upgrade::none())
+    }
+
+    /// As [`from_checkpoint`](Self::from_checkpoint), but reads values as the types that they were
+    /// saved with, and converts them. Pending events, keys and random streams stay as they were.
+    ///
+    /// ```no_run
+    /// use cotick::{Checkpoint, Upgrade, Simulation};
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct OldAccount { dollars: u32 }
+    ///
+    /// #[derive(serde::Serialize, serde::Deserialize)]
+    /// struct Account { cents: u64 }
+    /// # impl cotick::Entity for Account {
+    /// #     type Event = ();
+    /// #     fn handle(&mut self, (): (), _: &mut cotick::Context<Self>) {}
+    /// # }
+    ///
+    /// let checkpoint = Checkpoint::open("bank.cotick")?;
+    /// let bank: Simulation<Account> = match checkpoint.model_version() {
+    ///     0 => {
+    ///         let to_cents = |old: OldAccount| Account { cents: 100 * u64::from(old.dollars) };
+    ///         Simulation::upgrade(checkpoint, 0, Upgrade::to_version(1).entities(to_cents))?
+    ///     }
+    ///     _ => Simulation::from_checkpoint(checkpoint, 0)?,
+    /// };
+    /// # Ok::<(), cotick::CheckpointError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`load`](Self::load).
+    pub fn upgrade(
+        checkpoint: Checkpoint<impl Read>,
+        threads: usize,
+        upgrade: Upgrade<'_, M::Event, M, W, W::Record>,
+    ) -> Result<Self, CheckpointError>
+    where
+        M::Event: Clone,
+    {
+        Self::read(checkpoint, threads, upgrade, M::Event::clone)
     }
 
     /// By moment, then receiver, then FIFO. The order among receivers in a queue depends on the layout.
-    fn save_events(&self, writer: &mut Writer<'_>) -> checkpoint::Result {
+    fn save_events(&self, writer: &mut Writer<'_, W::Time>) -> checkpoint::Result {
         let entries = || {
             let parallel = self.workers.iter().map(|worker| &worker.pending);
             let queues = parallel.chain(self.serial.as_deref());
             queues.flat_map(|pending| pending.entries())
         };
-        in_order(entries, |due, body| {
-            let to = EntityId::new(due.round());
+        in_order(entries, |key, body| {
+            let to = body.receiver();
             let pending = match &self.serial {
                 Some(serial) if to == EntityId::SERIAL => serial,
                 _ => &self.workers[self.shared.layout.owner(to)].pending,
             };
-            pending.save(due, body, writer)
-        })?;
-        writer.end_list()
+            (pending.stored(body))
+                .map_or(Ok(()), |stored| writer.event(key.due(), to.index(), stored))
+        })
     }
 
-    /// They all join the one worker that there is. The first event spreads them, as it does in set-up.
-    fn load_entities(&mut self, reader: &mut Reader<'_>) -> checkpoint::Result {
-        let mut last = None;
-        while let Some((id, counts)) = reader.head::<Option<(EntityId, Counts)>>()? {
-            ensure(Some(id) > last, "the entities are out of order")?;
-            ensure(
-                id.index() < self.shared.spawned,
-                "an entity's id was never given out",
-            )?;
-            last = Some(id);
-            let entity = reader.value("an entity")?;
-            self.workers[0].roster.restore(id, entity, counts);
-        }
-        Ok(())
-    }
-
-    fn load_events(&mut self, reader: &mut Reader<'_>) -> checkpoint::Result {
-        let mut last = (Moment::new(0, 0), EntityId::new(0));
-        while let Some((time, phase, form)) = reader.head()? {
-            let due = self.core.due(time, phase)?;
-            let item = Item::load(due, form, reader)?;
-            let to = item.entity();
-            ensure(
-                self.knows(to),
-                "an event is for an id that was never given out",
-            )?;
-            ensure((due, to) >= last, "the events are out of order")?;
-            last = (due, to);
-            self.enqueue_last(due, item);
-        }
-        Ok(())
+    fn read(
+        checkpoint: Checkpoint<impl Read>,
+        threads: usize,
+        upgrade: Upgrade<'_, M::Event, M, W, W::Record>,
+        clone: fn(&M::Event) -> M::Event,
+    ) -> checkpoint::Result<Self> {
+        let start = |head| {
+            let (core, owner, world) = Core::load(head, |to, event| (EntityId::new(to), event))?;
+            let mut simulation = Self::with_world(world).threads(threads).seed(owner.seed);
+            simulation.core = core;
+            simulation.shared.spawned = owner.spawned;
+            simulation.counters.set(owner.counts);
+            Ok(simulation)
+        };
+        checkpoint.load(Kind::Simulation, upgrade, start, |simulation, row| {
+            match row {
+                // They all join the one worker that there is. The first event spreads them.
+                Row::Entity { id, counts, entity } => {
+                    (simulation.workers[0].roster).restore(EntityId::new(id), entity, counts);
+                }
+                Row::Event { due, to, action } => {
+                    simulation.enqueue_last(due.into(), Item::restore(to, action, clone));
+                }
+                Row::Record(record) => simulation.emit(record),
+            }
+            Ok(())
+        })
     }
 }

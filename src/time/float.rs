@@ -76,6 +76,14 @@ impl Time for FloatTime {
 }
 
 impl Ordinal for FloatTime {
+    const NAME: &'static str = "f64";
+
+    #[inline]
+    fn checked_from_ordinal(ordinal: u64) -> Option<Self> {
+        let time = Self::new(Self::from_ordinal(ordinal).0).ok()?;
+        (time.ordinal() == ordinal).then_some(time)
+    }
+
     #[inline]
     fn ordinal(self) -> u64 {
         // Negative floats order against their bits, and must come before the others.

@@ -3,7 +3,7 @@
 use super::{Ordinal, Time, TimeError};
 
 macro_rules! integer_time {
-    ($wide:ty: $($int:ty)*) => {$(
+    ($wide:ty: $($int:ty => $name:literal),*) => {$(
         impl Time for $int {
             type Delay = Self;
 
@@ -23,6 +23,8 @@ macro_rules! integer_time {
         }
 
         impl Ordinal for $int {
+            const NAME: &'static str = $name;
+
             #[inline]
             fn ordinal(self) -> u64 {
                 (self as u64).wrapping_sub(Self::MIN as u64)
@@ -41,5 +43,5 @@ macro_rules! integer_time {
     )*};
 }
 
-integer_time!(u128: u8 u16 u32 u64 usize);
-integer_time!(i128: i8 i16 i32 i64 isize);
+integer_time!(u128: u8 => "u8", u16 => "u16", u32 => "u32", u64 => "u64", usize => "u64");
+integer_time!(i128: i8 => "i8", i16 => "i16", i32 => "i32", i64 => "i64", isize => "i64");

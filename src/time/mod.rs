@@ -42,11 +42,20 @@ pub trait Time: Ordinal + Copy + Ord + Hash + Debug + Send + Sync + 'static {
 
 /// The crate's own view of a time. Users cannot name it, which seals [`Time`].
 pub trait Ordinal: Sized {
+    /// What stored data calls the type. It must never change.
+    const NAME: &'static str;
+
     /// A `u64` that orders as the time does. Equal times have equal ordinals.
     fn ordinal(self) -> u64;
 
     /// The inverse of [`ordinal`](Self::ordinal), for values that it returned.
     fn from_ordinal(ordinal: u64) -> Self;
+
+    /// As [`from_ordinal`](Self::from_ordinal), for a number that may be no time's ordinal.
+    #[inline]
+    fn checked_from_ordinal(ordinal: u64) -> Option<Self> {
+        (Self::from_ordinal(ordinal).ordinal() == ordinal).then(|| Self::from_ordinal(ordinal))
+    }
 
     /// The least time after this one.
     fn successor(self) -> Option<Self>;

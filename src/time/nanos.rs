@@ -66,6 +66,8 @@ impl Time for Nanos {
 }
 
 impl Ordinal for Nanos {
+    const NAME: &'static str = "Nanos";
+
     #[inline]
     fn ordinal(self) -> u64 {
         self.0

@@ -128,3 +128,19 @@ fn permissions_and_links_are_as_after_a_plain_write() {
     assert_eq!(mode(&real), 0o640);
     assert!(link.is_symlink());
 }
+
+/// Only a privileged process can give a file away, so for others this checks their own ids.
+#[cfg(unix)]
+#[test]
+fn the_owner_and_the_group_are_kept() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("jobs");
+    let ids = || fs::metadata(&path).map(|file| (file.uid(), file.gid()));
+    fs::write(&path, "").unwrap();
+    let _ = chown(&path, Some(1234), Some(5678));
+    let before = ids().unwrap();
+    Executor::<u8>::new().save(&path).unwrap();
+    assert_eq!(ids().unwrap(), before);
+}

@@ -1,21 +1,25 @@
-//! Checkpoints with good checksums, written here from the format in `docs/checkpoints.md`.
+//! Checkpoints with good checksums, written here in version 1 of the format or altered in either.
 
 use cotick::{
     CheckpointError, Context, Entity, EntityId, ErrorKind, FloatTime, Placement, Simulation, World,
 };
 use serde::{Deserialize, Serialize};
 
+use crate::damage::both_versions;
 use crate::model::Sim;
-use crate::version1::SIMULATION;
 
-/// A checkpoint of one block.
-pub fn seal(version: u32, block: &[u8]) -> Vec<u8> {
+/// Frames the blocks, and adds the end mark.
+pub fn seal(version: u32, blocks: &[impl AsRef<[u8]>]) -> Vec<u8> {
     let (mut bytes, mut sum) = (b"\x89cotick\n".to_vec(), crc32fast::Hasher::new());
-    let len = (block.len() as u64).to_le_bytes();
-    for field in [&version.to_le_bytes()[..], &len, block, &[0; 8], &[]] {
+    let mut field = |field: &[u8]| {
         sum.update(field);
         bytes.extend(field);
         bytes.extend(sum.clone().finalize().to_le_bytes());
+    };
+    field(&version.to_le_bytes());
+    for block in blocks.iter().map(AsRef::as_ref).chain([&[][..]]) {
+        field(&(block.len() as u64).to_le_bytes());
+        field(block);
     }
     bytes
 }
@@ -103,11 +107,13 @@ fn load(change: impl FnOnce(&mut State)) -> Result<Simulation<Cell, Dish>, Check
     {
         block = postcard::to_extend(&id, block).unwrap();
     }
+    // A block may end after any item.
+    let mut blocks = vec![block];
     for event in state.events.iter().map(Some).chain([None]) {
-        block = postcard::to_extend(&event, block).unwrap();
+        blocks.push(postcard::to_allocvec(&event).unwrap());
     }
-    block.extend(state.end);
-    Simulation::load_from(&seal(1, &block)[..], 1)
+    blocks.last_mut().unwrap().extend(state.end);
+    Simulation::load_from(&seal(1, &blocks)[..], 1)
 }
 
 #[test]
@@ -174,27 +180,29 @@ fn impossible_states_are_refused() {
 
 #[test]
 fn whatever_loads_also_runs() {
-    let mut block = blocks(SIMULATION)[0].to_vec();
-    let mut loaded = 0;
-    for at in 0..block.len() {
-        let flip = [1, 2, 0x40, 0x80, 0xFF][at % 5];
-        block[at] ^= flip;
-        if let Ok(sim) = Sim::<u64>::load_from(&seal(1, &block)[..], 1) {
-            loaded += 1;
-            let mut sim = sim
-                .threads(1 + usize::from(at % 8 == 0))
-                .placement(Placement::Even);
-            for _ in 0..12 {
-                let _ = sim.step();
-                for failure in sim.drain_failures() {
-                    assert!(
-                        !matches!(failure.error.kind(), ErrorKind::Panic(_)),
-                        "byte {at}"
-                    );
+    for (version, saved) in (1..).zip(both_versions()) {
+        let mut blocks: Vec<_> = blocks(&saved).into_iter().map(<[u8]>::to_vec).collect();
+        blocks.pop();
+        let places = |block: usize| (0..blocks[block].len()).map(move |at| (block, at));
+        let places: Vec<_> = (0..blocks.len()).flat_map(places).collect();
+        let mut loaded = 0;
+        for &(block, at) in &places {
+            let flip = [1, 2, 0x40, 0x80, 0xFF][at % 5];
+            blocks[block][at] ^= flip;
+            if let Ok(sim) = Sim::<u64>::load_from(&seal(version, &blocks)[..], 1) {
+                loaded += 1;
+                let threads = 1 + usize::from(at % 8 == 0);
+                let mut sim = sim.threads(threads).placement(Placement::Even);
+                for _ in 0..12 {
+                    let _ = sim.step();
+                    for failure in sim.drain_failures() {
+                        let has_panicked = matches!(failure.error.kind(), ErrorKind::Panic(_));
+                        assert!(!has_panicked, "version {version}, block {block}, byte {at}");
+                    }
                 }
             }
+            blocks[block][at] ^= flip;
         }
-        block[at] ^= flip;
+        assert!(loaded > 0 && loaded < places.len());
     }
-    assert!(loaded > 0 && loaded < block.len());
 }

@@ -3,8 +3,10 @@
 #[cfg(feature = "harness")]
 mod command;
 mod damage;
+mod edits;
 mod files;
 mod forged;
 mod model;
 mod resume;
+mod upgrades;
 mod version1;

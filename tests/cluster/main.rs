@@ -2,6 +2,8 @@
 //!
 //! Every rank runs every check, in the same order, which libtest's threads would not do.
 
+mod endings;
+mod mail;
 mod model;
 
 use cotick::mpi::topology::SimpleCommunicator;
@@ -13,16 +15,27 @@ use model::{Event, Node, Rules, Sim};
 use serde::{Deserialize, Serialize};
 
 fn main() {
+    if let Some(name) =
+        std::env::args().find_map(|arg| Some(arg.strip_prefix("--ending=")?.to_owned()))
+    {
+        return endings::run(&name);
+    }
     let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
-    let checks: [fn(&SimpleCommunicator); 4] = [
+    let world = universe.world();
+    let checks: &[fn(&SimpleCommunicator)] = &[
         matches_one_process,
         refuses_what_needs_one_process,
         refuses_ranks_that_disagree,
         reports_events_that_cannot_travel,
+        mail::events_arrive_as_they_were_sent,
+        endings::a_rank_that_leaves_is_an_error_on_the_others,
+        endings::dropping_waits_for_no_one,
     ];
-    checks.iter().for_each(|check| check(&universe.world()));
-    if universe.world().rank() == 0 {
-        println!("cluster: {} passed, 0 failed", checks.len());
+    checks.iter().for_each(|check| check(&world));
+    let rank = world.rank();
+    endings::a_cluster_may_outlive_mpi(universe);
+    if rank == 0 {
+        println!("cluster: {} passed, 0 failed", checks.len() + 1);
     }
 }
 
@@ -92,8 +105,8 @@ enum Order {
     Forward(Option<Box<Order>>),
     #[serde(skip)]
     Unwritable,
-    /// postcard cannot read what does not describe itself.
-    Unreadable(serde_json::Value),
+    #[serde(skip_deserializing)]
+    Unreadable,
 }
 
 struct Clerk;
@@ -181,7 +194,7 @@ fn refuses_ranks_that_disagree(world: &SimpleCommunicator) {
 }
 
 fn reports_events_that_cannot_travel(world: &SimpleCommunicator) {
-    for order in [Order::Unwritable, Order::Unreadable(1.into())] {
+    for order in [Order::Unwritable, Order::Unreadable] {
         let (mut cluster, _) = clerks(world, Order::Forward(Some(Box::new(order))));
         match cluster.run_until(4) {
             Ok(_) => assert_eq!(world.size(), 1),

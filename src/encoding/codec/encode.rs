@@ -36,13 +36,22 @@ impl Encoder {
 
     /// Appends the block to `output`, and starts an empty one.
     pub(crate) fn finish_into(&mut self, output: &mut Vec<u8>) {
-        let names = self.names.in_order();
-        let _ = cbor(output).array(names.len() as u64);
+        self.finish_with(|block| output.extend_from_slice(block));
+    }
+
+    /// Shows the block, and starts an empty one. A large block is never in memory twice.
+    pub(crate) fn finish_with<R>(&mut self, read: impl FnOnce(&[u8]) -> R) -> R {
+        let (names, len) = (self.names.in_order(), self.values.len());
+        let _ = cbor(&mut self.values).array(names.len() as u64);
         for name in names {
-            let _ = cbor(output).str(name);
+            let _ = cbor(&mut self.values).str(name);
         }
-        output.append(&mut self.values);
+        let names_len = self.values.len() - len;
+        self.values.rotate_right(names_len);
+        let result = read(&self.values);
+        self.values.clear();
         self.names.clear();
+        result
     }
 
     #[inline]

@@ -14,6 +14,8 @@ mod names;
 #[cfg(test)]
 mod tests;
 
+use std::cell::Cell;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -42,6 +44,18 @@ pub(crate) fn to_bytes<V: Serialize + ?Sized>(value: &V) -> Result<Vec<u8>, Code
     encoder.put(value)?;
     encoder.finish_into(&mut block);
     Ok(block)
+}
+
+/// Stands in for `clone` where a type need not have it. It panics if the value does not come back.
+pub(crate) fn copy<V: Serialize + DeserializeOwned>(value: &V) -> V {
+    thread_local! {
+        /// Kept for its memory.
+        static SPARE: Cell<Option<Box<Encoder>>> = const { Cell::new(None) };
+    }
+    let mut encoder = SPARE.take().unwrap_or_default();
+    let copy = (encoder.put(value)).and_then(|()| encoder.finish_with(from_bytes));
+    SPARE.set(Some(encoder));
+    copy.unwrap_or_else(|error| panic!("an event could not be copied through serde: {error}"))
 }
 
 /// The value of a block that has just one.

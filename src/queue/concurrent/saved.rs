@@ -58,15 +58,41 @@ where
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let Saved::<Vec<(T, u64, E)>> { issuers, events } = Saved::deserialize(deserializer)?;
+        Self::from_parts(issuers, events).map_err(Error::custom)
+    }
+}
+
+impl<E, T: Time> ConcurrentEventQueue<E, T> {
+    /// Shows the issuers, and each event with its time and sequence number, in order. No event can
+    /// be taken out meanwhile.
+    pub(crate) fn with_parts<R>(
+        &self,
+        read: impl FnOnce(&[(u64, u64)], &mut dyn Iterator<Item = (T, u64, &E)>) -> R,
+    ) -> R {
+        self.timeline.hold(|events| {
+            let issuers = self.issuers.among(events.iter().map(|(at, _)| at.sequence));
+            let mut events =
+                (events.iter()).map(|&(at, event)| (T::from_ordinal(at.time), at.sequence, event));
+            read(&issuers, &mut events)
+        })
+    }
+}
+
+impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
+    /// The queue that [`with_parts`](Self::with_parts) showed, or why there can be none.
+    pub(crate) fn from_parts(
+        issuers: Vec<(u64, u64)>,
+        events: Vec<(T, u64, E)>,
+    ) -> Result<Self, &'static str> {
         let end = issuers.last().map_or(0, |&(end, _)| end);
         if !events.is_sorted_by(|a, b| (a.0, a.1) < (b.0, b.1)) {
-            return Err(Error::custom("the queue's events are out of order"));
+            return Err("the queue's events are out of order");
         }
         if end > MAX_SEQUENCE
             || !issuers.is_sorted_by(|a, b| a.0 < b.0)
             || events.iter().any(|&(_, sequence, _)| sequence >= end)
         {
-            return Err(Error::custom("the queue's sequence numbers are impossible"));
+            return Err("the queue's sequence numbers are impossible");
         }
 
         let mut queue = Self::new();

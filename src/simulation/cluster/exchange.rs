@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Cluster;
+use crate::encoding::codec::CodecError;
 use crate::engine::{Backend, Core, Limit, Moment, Ranked, Window, catch, drive};
 use crate::simulation::pending::{Abroad, Addressees};
 use crate::{Entity, EntityId, Error, ErrorKind, Failure, Outcome, Time, World};
@@ -81,7 +82,7 @@ where
 
     /// Runs code that writes or reads messages, which calls the user's serde implementations.
     pub(super) fn convey(
-        code: impl FnOnce() -> postcard::Result<()>,
+        code: impl FnOnce() -> Result<(), CodecError>,
     ) -> Result<(), ErrorKind<W::Time>> {
         let reason = |error| format!("a value could not be sent between ranks: {error}");
         catch(code)?.map_err(|error| ErrorKind::Setup(reason(error)))
@@ -90,7 +91,7 @@ where
     /// Takes back the messages if they cannot be sent.
     pub(super) fn check_messages(&mut self, written: Result<(), ErrorKind<W::Time>>) {
         if let Err(fault) = written.and_then(|()| self.link.check().map_err(ErrorKind::Setup)) {
-            self.link.messages.iter_mut().for_each(Vec::clear);
+            self.link.discard();
             self.fail(fault);
         }
     }
@@ -130,16 +131,16 @@ where
             failure,
             terms,
         };
-        self.heading.clear();
-        postcard::to_io(&own, &mut self.heading)
-            .expect("a summary has only the library's own types");
+        if let Err(reason) = link.exchange(&own) {
+            self.next = Moment::NEVER;
+            return self.fail(ErrorKind::Setup(reason));
+        }
 
         let rank = link.rank();
         let (mut first, mut letters) = (None::<(Moment, u64, Error<W::Time>)>, 0);
         (self.next, self.events) = (Moment::NEVER, 0);
-        for (sender, message) in link.exchange(&self.heading).enumerate() {
-            let (summary, mail): (Summary<W::Time>, _) =
-                postcard::take_from_bytes(message).expect("all ranks run one program");
+        for sender in 0..link.ranks() {
+            let (summary, mail): (Summary<W::Time>, _) = link.message(sender);
             self.next = self.next.min(summary.next);
             self.events += summary.events;
             core.open = core.open.max(summary.open);

@@ -1,22 +1,31 @@
 //! The one collective: every rank sends a message to every rank.
+//!
+//! A message is two frames: a heading that is the same for all ranks, and a block of mail.
 
 use mpi::Count;
 use mpi::datatype::{Partition, PartitionMut};
-use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-/// MPI counts bytes in an `i32`. With this limit on each message, no rank's total can overflow one.
-fn most_bytes(ranks: usize) -> usize {
-    Count::MAX as usize / ranks
-}
+use super::channel::Channel;
+use crate::encoding::codec::{self, Encoder};
+use crate::encoding::frames::{FrameReader, FrameWriter, Magic};
+
+const MAGIC: &Magic = b"\x89cotmpi\n";
+/// It rises whenever the mail changes, so that ranks with different builds do not misread each other.
+const VERSION: u32 = 1;
 
 pub(super) struct Link {
-    /// A duplicate, so that the user's own collectives cannot cross with these.
-    communicator: SimpleCommunicator,
+    channel: Channel,
+    rank: usize,
     /// What to send to each rank, this one included.
-    pub(super) messages: Vec<Vec<u8>>,
+    pub(super) messages: Vec<Encoder>,
     sent: Packed,
     received: Packed,
+    // Kept between exchanges for their memory.
+    heading: Encoder,
+    frame: Vec<u8>,
 }
 
 /// Messages end to end.
@@ -41,27 +50,34 @@ impl Packed {
 }
 
 impl Link {
-    pub(super) fn new(communicator: &impl Communicator) -> Self {
-        Self {
-            messages: vec![Vec::new(); communicator.size() as usize],
-            communicator: communicator.duplicate(),
+    /// Collective.
+    pub(super) fn new(communicator: &impl Communicator) -> Result<Self, String> {
+        Ok(Self {
+            channel: Channel::new(communicator)?,
+            rank: communicator.rank() as usize,
+            messages: (0..communicator.size())
+                .map(|_| Encoder::default())
+                .collect(),
             sent: Packed::default(),
             received: Packed::default(),
-        }
+            heading: Encoder::default(),
+            frame: Vec::new(),
+        })
     }
 
     pub(super) fn rank(&self) -> usize {
-        self.communicator.rank() as usize
+        self.rank
     }
 
     pub(super) fn ranks(&self) -> usize {
         self.messages.len()
     }
 
-    /// Checks that the messages can be sent, with room to spare for a heading.
+    /// Checks that the messages can be sent.
     pub(super) fn check(&self) -> Result<(), String> {
-        let most = most_bytes(self.ranks()) / 2;
-        match self.messages.iter().map(Vec::len).max() {
+        // MPI counts a rank's total in an `i32`. Half of that is left for the headings.
+        let most = Count::MAX as usize / self.ranks() / 2;
+        match self.messages.iter().map(Encoder::len).max() {
             Some(bytes) if bytes > most => Err(format!(
                 "{bytes} bytes are for one rank at once, and the limit is {most}"
             )),
@@ -69,28 +85,38 @@ impl Link {
         }
     }
 
-    /// Sends and empties the messages, each after `heading`, and returns every rank's to this one.
-    /// It blocks until all ranks have called it.
-    pub(super) fn exchange(&mut self, heading: &[u8]) -> impl Iterator<Item = &[u8]> {
-        let Self {
-            communicator,
-            messages,
-            sent,
-            received,
-        } = self;
+    /// Empties the messages.
+    pub(super) fn discard(&mut self) {
+        self.messages.fill_with(Encoder::default);
+    }
+
+    /// Sends and empties the messages, each after `heading`, and receives every rank's. It blocks
+    /// until all ranks have called it, and fails for good once one has left.
+    pub(super) fn exchange(&mut self, heading: &impl Serialize) -> Result<(), String> {
+        let Self { sent, received, .. } = self;
         sent.bytes.clear();
         sent.lengths.clear();
-        for message in messages {
-            sent.lengths.push((heading.len() + message.len()) as Count);
-            sent.bytes.extend_from_slice(heading);
-            sent.bytes.append(message);
-        }
+        (self.heading.put(heading)).expect("a heading has only the library's own types");
+        let written = self.heading.finish_with(|heading| {
+            self.messages.iter_mut().try_for_each(|message| {
+                let start = sent.bytes.len();
+                let mut frames = FrameWriter::start(&mut sent.bytes, MAGIC, VERSION)?;
+                frames.write(heading)?;
+                message.finish_with(|mail| frames.write(mail))?;
+                sent.lengths.push((sent.bytes.len() - start) as Count);
+                std::io::Result::Ok(())
+            })
+        });
+        written.expect("a `Vec` takes any bytes");
         sent.lay_out();
+
+        received.starts.clear();
         received.lengths.resize(sent.lengths.len(), 0);
-        communicator.all_to_all_into(&sent.lengths[..], &mut received.lengths[..]);
+        let mut open = self.channel.open()?;
+        open.round(&sent.lengths, &mut received.lengths)?;
         let total = received.lay_out();
         received.bytes.resize(total, 0);
-        communicator.all_to_all_varcount_into(
+        open.communicator.all_to_all_varcount_into(
             &Partition::new(&sent.bytes[..], &sent.lengths[..], &sent.starts[..]),
             &mut PartitionMut::new(
                 &mut received.bytes[..],
@@ -98,23 +124,33 @@ impl Link {
                 &received.starts[..],
             ),
         );
-        let Packed {
-            bytes,
-            lengths,
-            starts,
-        } = &*received;
-        starts
-            .iter()
-            .zip(lengths)
-            .map(|(&start, &length)| &bytes[start as usize..][..length as usize])
+        Ok(())
     }
-}
 
-impl Drop for Link {
-    fn drop(&mut self) {
-        // The other ranks would wait for this one for ever.
-        if std::thread::panicking() {
-            self.communicator.abort(101);
+    /// How many messages the last exchange brought: one for each rank, or none if it failed.
+    pub(super) fn received(&self) -> usize {
+        self.received.starts.len()
+    }
+
+    /// The heading and the mail that the last exchange brought from `sender`.
+    ///
+    /// It panics if they cannot be read, which aborts the job: the ranks no longer agree on what comes next.
+    pub(super) fn message<H: DeserializeOwned>(&mut self, sender: usize) -> (H, &[u8]) {
+        let Self {
+            received, frame, ..
+        } = self;
+        let bytes = &received.bytes[received.starts[sender] as usize..];
+        let mut read = || {
+            let Ok((mut frames, VERSION)) = FrameReader::start(bytes, MAGIC) else {
+                return None;
+            };
+            frames.read(frame).ok()?;
+            let heading = codec::from_bytes(frame).ok()?;
+            frames.read(frame).ok().and(Some(heading))
+        };
+        match read() {
+            Some(heading) => (heading, frame),
+            None => panic!("rank {sender}'s message is unreadable; is it the same program?"),
         }
     }
 }

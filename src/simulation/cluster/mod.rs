@@ -1,6 +1,8 @@
 //! One simulation across the ranks of an MPI communicator.
 
+mod channel;
 mod exchange;
+mod job;
 mod link;
 
 use std::fmt;
@@ -10,8 +12,10 @@ use mpi::traits::Communicator;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::encoding::codec::Decoder;
 use crate::engine::{Limit, Moment, Ranked, catch};
 use crate::{Entity, EntityId, Error, ErrorKind, Outcome, Simulation, Time, World};
+pub use job::with_mpi;
 use link::Link;
 
 /// A [`Simulation`] across MPI ranks, with threads inside each, and the result of one process.
@@ -19,7 +23,7 @@ use link::Link;
 /// Each rank builds and holds one range of the entities. Only events need to be serializable.
 ///
 /// ```no_run
-/// use cotick::{Cluster, Context, Entity, EntityId, Simulation, after, mpi};
+/// use cotick::{Cluster, Context, Entity, EntityId, Simulation, after};
 ///
 /// struct Relay { count: u32 }
 ///
@@ -32,21 +36,24 @@ use link::Link;
 ///     }
 /// }
 ///
-/// let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
-/// let settings = Simulation::new().threads(4).lookahead(5);
-/// let mut cluster = Cluster::new(settings, &universe.world(), 1000, |_| Relay { count: 0 })?;
-/// for id in cluster.ids() {
-///     cluster.local_mut().send(id, (), 0)?;
-/// }
-/// cluster.run_until(100)?;
-/// if let Some(counts) = cluster.gather(|relay| relay.count)? {
-///     assert_eq!(counts.len(), 1000);
-/// }
+/// cotick::with_mpi(|world| {
+///     let settings = Simulation::new().threads(4).lookahead(5);
+///     let mut cluster = Cluster::new(settings, world, 1000, |_| Relay { count: 0 })?;
+///     for id in cluster.ids() {
+///         cluster.local_mut().send(id, (), 0)?;
+///     }
+///     cluster.run_until(100)?;
+///     if let Some(counts) = cluster.gather(|relay| relay.count)? {
+///         assert_eq!(counts.len(), 1000);
+///     }
+///     Ok::<(), cotick::Error>(())
+/// })?;
 /// # Ok::<(), cotick::Error>(())
 /// ```
 ///
 /// Calls that are *collective* block until every rank makes them, and give all ranks the same error.
-/// MPI is called only by the thread that makes them. A panic that drops a cluster aborts all ranks.
+/// MPI is called only by the thread that makes them. Once a rank has dropped its cluster, or MPI has
+/// ended, they fail instead of waiting. A panic that drops a cluster aborts all ranks.
 ///
 /// Serial events, spawning and the concurrent queue need one address space, and end a run with
 /// [`ErrorKind::OneProcessOnly`].
@@ -60,8 +67,6 @@ pub struct Cluster<M: Entity<W>, W: World = ()> {
     events: u64,
     /// Why mail could not be read, which the other ranks have yet to be told.
     unreadable: Option<ErrorKind<W::Time>>,
-    /// Kept between exchanges for its memory.
-    heading: Vec<u8>,
 }
 
 /// All types of time meet the bounds on `W::Time`.
@@ -77,14 +82,16 @@ where
     ///
     /// # Errors
     ///
-    /// If on any rank `settings` has entities or events, `build` panics, or `entities` differs.
+    /// If on any rank `settings` has entities or events, `build` panics, `entities` differs, or there
+    /// are several threads and MPI was initialized for one.
     pub fn new(
         settings: Simulation<M, W>,
         communicator: &impl Communicator,
         entities: u64,
         mut build: impl FnMut(EntityId) -> M,
     ) -> Result<Self, Error<W::Time>> {
-        let link = Link::new(communicator);
+        let link = Link::new(communicator)
+            .map_err(|reason| settings.core.error(ErrorKind::Setup(reason), None))?;
         let start =
             |rank: usize| (u128::from(entities) * rank as u128 / link.ranks() as u128) as u64;
         let own = start(link.rank())..start(link.rank() + 1);
@@ -96,13 +103,20 @@ where
             next: Moment::NEVER,
             events: 0,
             unreadable: None,
-            heading: Vec::new(),
         };
 
         let local = &mut cluster.local;
         let built = if local.shared.spawned > 0 || local.pending() > 0 {
             Err(ErrorKind::Setup(
                 "a cluster needs a simulation with no entities or events".into(),
+            ))
+        } else if mpi::environment::threading_support() == mpi::Threading::Single
+            && local.team.size() > 1
+        {
+            Err(ErrorKind::Setup(
+                "MPI was initialized for one thread; start it with `cotick::with_mpi` or \
+                 `Threading::Funneled`, or set `threads(1)`"
+                    .into(),
             ))
         } else if entities > EntityId::SERIAL.index() {
             Err(ErrorKind::Setup(format!(
@@ -194,19 +208,25 @@ where
         let mut all = Vec::new();
         let gathered = self.agree(what.into()).and_then(|()| {
             let Self { local, link, .. } = self;
-            let written =
-                Self::convey(|| postcard::to_io(&values(local), &mut link.messages[0]).map(drop));
+            let written = Self::convey(|| link.messages[0].put(&values(local)));
             self.check_messages(written);
-            let mut messages = self
-                .link
-                .exchange(&[])
-                .filter(|message| !message.is_empty());
+            // Whatever keeps this from working ends the next exchange too.
+            let _ = self.link.exchange(&());
+            // If a rank could not write its part, then the next exchange says so.
             let read = Self::convey(|| {
-                messages.try_for_each(|message| {
-                    postcard::from_bytes(message).map(|mut part| all.append(&mut part))
+                let ranks = if self.link.rank() == 0 {
+                    self.link.received()
+                } else {
+                    0
+                };
+                (0..ranks).try_for_each(|sender| {
+                    let mut mail = Decoder::new(self.link.message::<()>(sender).1)?;
+                    if !mail.is_empty() {
+                        all.append(&mut mail.take()?);
+                    }
+                    Ok(())
                 })
             });
-            drop(messages);
             self.unreadable = read.err();
             self.agree(what.into())
         });

@@ -1,46 +1,35 @@
 //! The forms that a scheduled event takes.
 
-#[cfg(feature = "mpi")]
-use super::wire::Wire;
 use crate::engine::{Fault, Moment};
 use crate::simulation::key::{Hint, Name};
 use crate::{EntityId, ErrorKind, Time};
 
 /// Anything that can be scheduled, complete in itself.
-#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) enum Item<E, T: Time> {
     Plain(EntityId, E),
     Special(Special<E, T>),
 }
 
-#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) struct Special<E, T: Time> {
     /// Its own, or that of the event to cancel. It has the receiver in every case.
     pub(crate) name: Name,
     pub(crate) action: Action<E, T>,
 }
 
-#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) enum Action<E, T: Time> {
     Once(E),
     Repeat(Box<Series<E, T>>),
     /// Another entity's cancel. It travels as an event does, and acts before the rest of its batch.
-    Cancel(#[cfg_attr(feature = "mpi", serde(skip))] Hint),
+    Cancel(Hint),
     Despawn,
 }
 
-#[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "mpi", serde(bound = "E: Wire, T::Delay: Wire"))]
 pub(crate) struct Series<E, T: Time> {
     pub(crate) event: E,
     pub(crate) period: T::Delay,
     /// How many occurrences have run. The key has the time of the first.
     pub(crate) count: u64,
     /// Captured where the series is made, so that other events need not be `Clone`.
-    #[cfg_attr(feature = "mpi", serde(skip, default = "super::wire::copier"))]
     pub(crate) clone: fn(&E) -> E,
 }
 

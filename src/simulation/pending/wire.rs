@@ -1,43 +1,33 @@
 //! Letters between ranks, as bytes. They last for one exchange, and are not a stored format.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::{Abroad, Content, Item, Letter};
-use crate::engine::Moment;
-use crate::{EntityId, Time};
+use crate::checkpoint::action::Action as Stored;
+use crate::encoding::codec::{self, CodecError, Decoder, Encoder};
+use crate::engine::{EntityId, Moment};
+use crate::time::Time;
 
-/// Anything that can travel.
-pub(crate) trait Wire: Serialize + DeserializeOwned {}
+// Mail is each worker's letter to the rank in turn, as lines that start with one of these.
+/// Starts a letter, and gives the batch that sent it all, or `NEVER`.
+const LETTER: u8 = 0;
+/// The batch that sent the next item, in a letter of several.
+const STAMP: u8 = 1;
+/// An item, with its form added.
+const ITEM: u8 = 2;
 
-impl<V: Serialize + DeserializeOwned> Wire for V {}
-
-/// How a periodic event is copied once it has left the process that captured its `clone`.
-pub(super) fn copier<E: Wire>() -> fn(&E) -> E {
-    crate::checkpoint::copy
-}
-
-/// A message is a list of these: each worker's letter to the rank in turn.
-#[derive(Serialize, Deserialize)]
-enum Line<I> {
-    /// Starts a letter, and gives the batch that sent it all, or `NEVER`.
-    Letter(Moment),
-    /// The batch that sent the next item, in a letter of several.
-    Stamp(Moment),
-    Item(u64, u8, I),
-}
-
-fn write<I: Serialize>(line: &Line<I>, message: &mut Vec<u8>) -> postcard::Result<()> {
-    postcard::to_io(line, message).map(drop)
-}
-
-impl<E: Wire, T: Time<Delay: Wire>> Abroad<E, T> {
+impl<E, T> Abroad<E, T>
+where
+    E: Serialize + DeserializeOwned,
+    T: Time<Delay: Serialize + DeserializeOwned>,
+{
     /// Empties the outgoing letter onto the end of each receiver's `rank`'s message.
     pub(crate) fn send(
         &mut self,
-        messages: &mut [Vec<u8>],
+        messages: &mut [Encoder],
         rank: impl Fn(EntityId) -> usize,
-    ) -> postcard::Result<()> {
+    ) -> Result<(), CodecError> {
         let Letter {
             entries,
             batch,
@@ -49,42 +39,52 @@ impl<E: Wire, T: Time<Delay: Wire>> Abroad<E, T> {
         (*phased, *encloses) = (false, false);
         let (mut stamps, mut enclosures) = (stamps.drain(..), enclosures.drain(..));
         let mut begun = smallvec::SmallVec::<[_; 64]>::from_elem(false, messages.len());
-        for mut entry in entries.drain(..) {
+        for entry in entries.drain(..) {
             let (to, phase) = (entry.value.receiver(), entry.value.phase());
-            let item = match entry.value.take() {
-                Content::Plain(event) => Item::Plain(to, event),
+            let special;
+            let stored = match entry.value.content() {
+                Content::Plain(event) => Stored::Plain(event),
                 Content::Special(_) => {
-                    Item::Special(enclosures.next().expect("the special is enclosed"))
+                    special = enclosures.next().expect("the special is enclosed");
+                    special.action.stored(special.name)
                 }
             };
             let rank = rank(to);
             let message = &mut messages[rank];
             if !std::mem::replace(&mut begun[rank], true) {
-                write(&Line::<()>::Letter(*batch), message)?;
+                message.put(&LETTER)?;
+                message.put(batch)?;
             }
             if let Some(stamp) = stamps.next() {
-                write(&Line::<()>::Stamp(stamp), message)?;
+                message.put(&STAMP)?;
+                message.put(&stamp)?;
             }
-            write(&Line::Item(entry.time, phase, item), message)?;
+            message.put(&(ITEM + stored.form()))?;
+            message.put(&entry.time)?;
+            message.put(&phase)?;
+            message.put(&to.index())?;
+            stored.put(entry.time, message)?;
         }
         Ok(())
     }
 
     /// Reads one rank's message into the workers' incoming letters, from number `*letters` on.
     pub(crate) fn receive<S>(
-        mut message: &[u8],
+        message: &[u8],
         letters: &mut usize,
         workers: &mut [S],
         abroad: impl for<'a> Fn(&'a mut [S], EntityId) -> &'a mut Self,
-    ) -> postcard::Result<()> {
+    ) -> Result<(), CodecError> {
         let (mut batch, mut stamp) = (Moment::NEVER, None);
+        let message = &mut Decoder::new(message)?;
         while !message.is_empty() {
-            let line: Line<Item<E, T>>;
-            (line, message) = postcard::take_from_bytes(message)?;
-            match line {
-                Line::Letter(sent) => (batch, *letters) = (sent, *letters + 1),
-                Line::Stamp(sent) => stamp = Some(sent),
-                Line::Item(time, phase, item) => {
+            match message.take()? {
+                LETTER => (batch, *letters) = (message.take()?, *letters + 1),
+                STAMP => stamp = Some(message.take()?),
+                tag => {
+                    let (time, phase, to) = (message.take()?, message.take()?, message.take()?);
+                    let stored = Stored::take(tag - ITEM, time, message, Decoder::take)?;
+                    let item = Item::restore(to, stored, codec::copy);
                     let incoming = &mut abroad(workers, item.entity()).incoming;
                     if incoming.len() < *letters {
                         incoming.resize_with(*letters, Letter::default);

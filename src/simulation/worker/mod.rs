@@ -17,8 +17,6 @@ pub use context::Context;
 pub(crate) use cursor::{Shift, Sprint};
 use ids::Ids;
 pub(crate) use roster::{Counters, Roster};
-#[cfg(feature = "serde")]
-pub(crate) use saved::Counts;
 
 use super::pending::{Addressees, Item, Letter, Pending};
 use super::placement::Layout;

@@ -1,39 +1,31 @@
 //! Entities in a checkpoint.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
 use super::{Counters, Roster};
-use crate::EntityId;
-use crate::checkpoint::{Result, Writer};
-
-/// The numbers that have been drawn, and the keys that have been made.
-pub(crate) type Counts = (u64, u32);
+use crate::checkpoint::rows::Counts;
+use crate::engine::EntityId;
 
 impl Counters {
     pub(crate) fn counts(&self) -> Counts {
-        (self.random.draws, self.keys)
+        let (draws, keys) = (self.random.draws, self.keys);
+        Counts { draws, keys }
     }
 
     pub(crate) fn set(&mut self, counts: Counts) {
-        (self.random.draws, self.keys) = counts;
+        (self.random.draws, self.keys) = (counts.draws, counts.keys);
     }
 }
 
-impl<M: Serialize + DeserializeOwned> Roster<M> {
-    pub(crate) fn save(&self, writer: &mut Writer<'_>) -> Result {
-        self.iter().try_for_each(|(id, entity)| {
-            let counters = self.counters.get(self.ids.slot(id));
-            writer.element(&(id, counters.map_or((0, 0), Counters::counts)))?;
-            writer.value(entity, "an entity")
-        })
+impl<M> Roster<M> {
+    pub(crate) fn counts(&self, id: EntityId) -> Counts {
+        let counters = self.counters.get(self.ids.slot(id));
+        counters.map(Counters::counts).unwrap_or_default()
     }
 
     /// As [`push`](Self::push). Counters still take no room in a model that never uses them.
     pub(crate) fn restore(&mut self, id: EntityId, entity: M, counts: Counts) {
         let slot = self.slots.len();
         self.push(id, entity);
-        if counts != (0, 0) {
+        if counts != Counts::default() {
             self.counters.resize_with(slot + 1, Counters::default);
             self.counters[slot].set(counts);
         }

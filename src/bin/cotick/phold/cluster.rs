@@ -3,23 +3,23 @@
 use std::error::Error;
 use std::time::Instant;
 
+use cotick::Cluster;
 use cotick::mpi::traits::{Communicator, CommunicatorCollectives};
-use cotick::{Cluster, mpi};
 
 use super::model::digest;
 use super::{Options, Tally, print};
 
 /// Rank 0 alone prints, even an error. The others then just fail.
 pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
-    let (universe, _) =
-        mpi::initialize_with_threading(mpi::Threading::Funneled).ok_or("MPI is in use already")?;
-    let world = universe.world();
-    if let Err(error) = run_on(options, &world) {
-        // Before MPI ends, which waits for all ranks: mpirun kills them when the first one fails.
-        if world.rank() == 0 {
-            eprintln!("error: {error}");
-        }
-        drop(universe);
+    let result = cotick::with_mpi(|world| {
+        run_on(options, world).inspect_err(|error| {
+            // Before MPI ends, which waits for all ranks: mpirun kills them when the first one fails.
+            if world.rank() == 0 {
+                eprintln!("error: {error}");
+            }
+        })
+    });
+    if result.is_err() {
         std::process::exit(1);
     }
     Ok(())

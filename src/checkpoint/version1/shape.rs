@@ -1,57 +1,25 @@
-//! What a checkpoint is of. Postcard does not describe itself, so the first item does.
+//! How version 1 recognises a type, since postcard does not describe its data.
 
+use serde::Deserializer;
 use serde::de::value::Error;
 use serde::de::{DeserializeOwned, Error as _, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{CheckpointError, Result, ensure};
-
-#[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) enum Kind {
-    Simulation,
-    Executor,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Identity {
-    pub(crate) kind: Kind,
-    /// The [`shape`] of a time.
-    pub(crate) time: String,
-    /// The shapes of as many of the `ROLES` as the kind has.
-    pub(crate) model: Vec<String>,
-}
-
-const ROLES: [&str; 4] = ["event", "entity", "world", "record"];
-
-impl Identity {
-    /// Checks that what was `saved` can be loaded as this.
-    pub(crate) fn accept(self, saved: Self) -> Result {
-        if saved.kind != self.kind {
-            return Err(CheckpointError::WrongKind);
-        } else if saved.time != self.time {
-            return Err(CheckpointError::WrongTime {
-                saved: saved.time,
-                expected: self.time,
-            });
+/// Whether values of the `saved` shape mean the same in the `expected` one.
+pub(super) fn fits(saved: &str, expected: &str, may_be_renamed: bool) -> bool {
+    let is_enum = saved.starts_with("enum ");
+    let (saved, expected) = match (saved.split_once(": "), expected.split_once(": ")) {
+        (Some(saved), Some(new)) if may_be_renamed && is_enum == expected.starts_with("enum ") => {
+            (saved.1, new.1)
         }
-        ensure(saved.model.len() == self.model.len(), "a type is missing")?;
-        for ((saved, expected), role) in saved.model.iter().zip(&self.model).zip(ROLES) {
-            // New variants at the end of an enum leave the meaning of the old ones alone.
-            let has_grown =
-                saved.starts_with("enum ") && expected.starts_with(&format!("{saved},"));
-            if saved != expected && !has_grown {
-                return Err(CheckpointError::WrongModel(format!(
-                    "its {role} type is `{saved}`, not `{expected}`"
-                )));
-            }
-        }
-        Ok(())
-    }
+        _ => (saved, expected),
+    };
+    // New variants at the end of an enum leave the meaning of the old ones alone.
+    saved == expected || is_enum && expected.starts_with(&format!("{saved},"))
 }
 
 /// The outermost layer of a type as serde sees it: its name, and those of its fields or variants.
 /// Unlike `type_name`, it stays the same when the type moves or the compiler changes.
-pub(crate) fn shape<V: DeserializeOwned>() -> String {
+pub(in crate::checkpoint) fn shape<V: DeserializeOwned>() -> String {
     let mut shape = String::new();
     let _ = V::deserialize(Probe(&mut shape));
     shape

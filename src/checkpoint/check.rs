@@ -1,0 +1,120 @@
+//! Refuses a state that no run could be in, so that whatever loads also runs.
+
+use super::Result;
+use super::action::{Action, Key, Repeat};
+use super::error::{CheckpointError, ensure};
+use super::rows::{Due, Head, Kind, Row, SERIAL, Section};
+use crate::time::Time;
+
+pub(super) const INVALID: CheckpointError =
+    CheckpointError::Inconsistent("a time, tag or number is not valid");
+
+/// No run counts this far, and one that starts below it never overflows.
+const MOST_COUNTED: u64 = u64::MAX / 2;
+const MOST_ROUNDS: u64 = 1 << 55;
+
+/// The time that has this ordinal.
+#[inline]
+pub(super) fn time<T: Time>(ordinal: u64) -> Result<T> {
+    match T::checked_from_ordinal(ordinal) {
+        Some(time) => Ok(time),
+        None => Err(INVALID),
+    }
+}
+
+/// Checks each row against the head, and against the row before.
+pub(super) struct Checker {
+    now: Due,
+    /// The ids are below this.
+    ids: u64,
+    section: Section,
+    last_entity: Option<u64>,
+    last_event: (Due, u64),
+}
+
+impl Checker {
+    pub(super) fn new<E, W, T: Time>(kind: Kind, head: &Head<E, W, T>) -> Result<Self> {
+        let Head { clock, owner, .. } = head;
+        let now: T = time(clock.time)?;
+        ensure(now >= T::ZERO, "the time is before the start")?;
+        ensure(clock.round_limit > 0, "the round limit is 0")?;
+        let most = clock.events.max(clock.late).max(clock.undelivered);
+        let has_room = most <= MOST_COUNTED && clock.round <= MOST_ROUNDS;
+        ensure(has_room, "a count is too large")?;
+        ensure(owner.spawned <= SERIAL, "more ids are given out than exist")?;
+        Ok(Self {
+            now: Due {
+                time: clock.time,
+                phase: clock.phase,
+            },
+            ids: match kind {
+                Kind::Simulation => owner.spawned,
+                Kind::Executor => 1,
+            },
+            section: Section::Entities,
+            last_entity: None,
+            last_event: Default::default(),
+        })
+    }
+
+    #[inline]
+    pub(super) fn check<E, M, R, T: Time>(&mut self, row: &Row<E, M, R, T>) -> Result {
+        match *row {
+            Row::Entity { id, .. } => {
+                self.enter(Section::Entities)?;
+                ensure(Some(id) > self.last_entity, "the entities are out of order")?;
+                self.last_entity = Some(id);
+                ensure(id < self.ids, "an entity's id was never given out")
+            }
+            Row::Event {
+                due,
+                to,
+                ref action,
+            } => {
+                self.enter(Section::Events)?;
+                ensure(due >= self.now, "an event is in the past")?;
+                let is_known = to < self.ids || to == SERIAL;
+                ensure(is_known, "an event is for an id that was never given out")?;
+                check_action::<E, T>(due, to, action)?;
+                ensure((due, to) >= self.last_event, "the events are out of order")?;
+                self.last_event = (due, to);
+                Ok(())
+            }
+            Row::Record(_) => self.enter(Section::Records),
+        }
+    }
+
+    #[inline]
+    fn enter(&mut self, section: Section) -> Result {
+        ensure(section >= self.section, "the parts are out of order")?;
+        self.section = section;
+        Ok(())
+    }
+}
+
+#[inline]
+fn check_action<E, T: Time>(due: Due, to: u64, action: &Action<E, T::Delay>) -> Result {
+    match *action {
+        Action::Plain(_) | Action::Cancel(_) => Ok(()),
+        Action::Keyed(key, _) => ensure(
+            !key.is_periodic() && key.time == due.time,
+            "an event does not match its key",
+        ),
+        Action::Periodic(key, repeat, _) => ensure(
+            key.is_periodic() && is_occurrence(T::from_ordinal(due.time), key, repeat),
+            "a periodic event does not match its key and period",
+        ),
+        Action::Despawn(_) => ensure(to != SERIAL, "the serial handler is to be despawned"),
+    }
+}
+
+fn is_occurrence<T: Time>(time: T, key: Key, Repeat { period, count }: Repeat<T::Delay>) -> bool {
+    let Some(first) = T::checked_from_ordinal(key.time) else {
+        return false;
+    };
+    match count {
+        0 => first == time && (first.try_add_periods(period, 1)).is_ok_and(|next| next > first),
+        1..=MOST_COUNTED => first < time && first.try_add_periods(period, count) == Ok(time),
+        _ => false,
+    }
+}

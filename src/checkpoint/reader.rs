@@ -1,0 +1,119 @@
+//! Reads format 2, after its header.
+
+use serde::de::DeserializeOwned;
+
+use super::Result;
+use super::action::Action;
+use super::check::{INVALID, time};
+use super::error::{CheckpointError, ensure};
+use super::open::{Format, Frames};
+use super::rows::{Counts, Due, Head, Header, Queue, Row, Section, Subject};
+use super::upgrade::{Source, Upgrade};
+use crate::encoding::codec::{CodecError, Decoder};
+use crate::time::Time;
+
+pub(super) struct Reader<'a> {
+    pub(super) frames: Frames<'a>,
+    pub(super) header: Header,
+}
+
+/// The model's values get a better error where they are read, so this is for the library's own.
+impl From<CodecError> for CheckpointError {
+    #[cold]
+    fn from(_: CodecError) -> Self {
+        INVALID
+    }
+}
+
+impl<E, M, W, R, T> Format<E, M, W, R, T> for Reader<'_>
+where
+    E: DeserializeOwned,
+    M: DeserializeOwned,
+    W: DeserializeOwned,
+    R: DeserializeOwned,
+    T: Time<Delay: DeserializeOwned>,
+{
+    fn head(&mut self, types: &mut Upgrade<'_, E, M, W, R>) -> Result<Head<E, W, T>> {
+        let mut frame = Vec::new();
+        ensure((self.frames)(&mut frame)?, "a part is missing")?;
+        let block = &mut Decoder::new(&frame)?;
+        let mut head = Head {
+            model_version: self.header.model_version,
+            clock: block.take()?,
+            owner: block.take()?,
+            world: (types.world).take(Source::Codec(block), Subject::<T>::World)?,
+            queue: None,
+        };
+        if !block.is_empty() {
+            let (issuers, mut events) = (block.take()?, Vec::new());
+            while !block.is_empty() {
+                let (ordinal, sequence, to) = block.take()?;
+                let time = time(ordinal)?;
+                let subject = Subject::event(self.header.kind, to, time);
+                let event = types.events.take(Source::Codec(block), subject)?;
+                events.push((time, sequence, (to, event)));
+            }
+            head.queue = Some(Queue { issuers, events });
+        }
+        Ok(head)
+    }
+
+    fn rows(
+        &mut self,
+        types: &mut Upgrade<'_, E, M, W, R>,
+        mut sink: impl FnMut(Row<E, M, R, T>) -> Result,
+    ) -> Result {
+        let (mut frame, mut records) = (Vec::new(), 0);
+        while (self.frames)(&mut frame)? {
+            let block = &mut Decoder::new(&frame)?;
+            let section = block.take()?;
+            let (mut due, mut id) = (Due::default(), 0);
+            while !block.is_empty() {
+                let row = match section {
+                    Section::Entities => {
+                        advance(&mut id, block)?;
+                        let (draws, keys) = (block.take()?, block.take()?);
+                        let subject = Subject::<T>::Entity(id);
+                        let entity = types.entities.take(Source::Codec(block), subject)?;
+                        let counts = Counts { draws, keys };
+                        Row::Entity { id, counts, entity }
+                    }
+                    Section::Events => {
+                        let tag: u8 = block.take()?;
+                        if tag % 2 == 1 {
+                            advance(&mut due.time, block)?;
+                            (due.phase, id) = (block.take()?, 0);
+                        }
+                        advance(&mut id, block)?;
+                        let subject = Subject::event(self.header.kind, id, time::<T>(due.time)?);
+                        let action = Action::take(tag / 2, due.time, block, |block| {
+                            types.events.take(Source::Codec(block), subject)
+                        })?;
+                        Row::Event {
+                            due,
+                            to: id,
+                            action,
+                        }
+                    }
+                    Section::Records => {
+                        let subject = Subject::<T>::Record(records);
+                        records += 1;
+                        Row::Record(types.records.take(Source::Codec(block), subject)?)
+                    }
+                };
+                sink(row)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds the distance that comes next in `block`.
+#[inline]
+fn advance(value: &mut u64, block: &mut Decoder<'_>) -> Result {
+    let Some(sum) = value.checked_add(block.take()?) else {
+        return Err(INVALID);
+    };
+    *value = sum;
+    Ok(())
+}
