@@ -54,22 +54,25 @@ fn serve(game: Game, rate: Rate, ticks: u64, record: Option<PathBuf>) -> Fallibl
     let players = game.entity_count() as u32;
     let mut server = Pacer::fixed(game, rate);
     if let Some(path) = &record {
-        // Find out now, and not after the match, if it cannot be saved.
-        let opened = File::options().create(true).append(true).open(path);
-        opened.map_err(|error| about(path, error))?;
         server = server.checksum(game::checksum);
-        server = server.record(RULES, players.to_le_bytes());
+        // With cotick's `serde` feature, `record_to` needs no `encode`.
+        server.record_to_with(path, RULES, players.to_le_bytes(), clients::encode)?;
     }
 
     let network = server.handle();
     let clients = thread::spawn(move || clients::play(&network, players));
     let mut late = Histogram::<u64>::new(3)?;
     let started = Instant::now();
+    let mut warned = false;
     while late.len() < ticks
         && let Some(tick) = server.tick()?
     {
         // A real server would send the new state to its clients here.
         late.record(tick.late.as_micros() as u64)?;
+        if let Some(error) = server.recording_error().filter(|_| !warned) {
+            common::note(format_args!("{error}; the match goes on"));
+            warned = true;
+        }
     }
     let seconds = started.elapsed().as_secs_f64();
     let unplayed = server.shutdown()?;
@@ -77,10 +80,7 @@ fn serve(game: Game, rate: Rate, ticks: u64, record: Option<PathBuf>) -> Fallibl
 
     let report = server.report();
     assert_eq!(accepted, report.inputs + unplayed.len() as u64);
-    if let Some((path, recording)) = record.zip(server.recording()) {
-        let saved = File::create(&path).and_then(|file| recording.write(file, clients::encode));
-        saved.map_err(|error| about(&path, error))?;
-    }
+    server.finish_recording()?;
     Ok(summary(server.model(), report.inputs, seconds)
         .with("late_p50_us", late.value_at_quantile(0.5))
         .with("late_p99_us", late.value_at_quantile(0.99))
@@ -93,6 +93,9 @@ fn replay(path: &Path, threads: usize) -> Fallible<Summary> {
     let recording = Recording::read(File::open(path)?, RULES, clients::decode)?;
     let setup = recording.setup().try_into();
     let players = u32::from_le_bytes(setup.map_err(|_| "the set-up is not a number of players")?);
+    if recording.is_interrupted() {
+        common::note("the match was interrupted, and replays up to the last tick written");
+    }
     let inputs = recording.inputs().len() as u64;
     let mut game = game::new(allowed(players)?, threads)?;
     let started = Instant::now();

@@ -54,6 +54,13 @@ fn a_match_replays_to_its_digest_and_a_bad_file_is_refused() {
 }
 
 #[test]
+fn a_match_in_the_first_format_still_replays() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/game_server/version-1.rec");
+    let replayed = run("--replay FILE", &path).unwrap();
+    assert_eq!(replayed["digest"], "ca795aa05336be14");
+}
+
+#[test]
 fn bad_options_are_named() {
     for (line, reason) in [
         ("--hz 0", "tick rate"),

@@ -48,6 +48,10 @@ impl<W: Write> FrameWriter<W> {
         }
     }
 
+    pub(crate) fn flush(&mut self) -> io::Result<()> {
+        self.output.flush()
+    }
+
     /// Appends the end mark, and flushes.
     pub(crate) fn finish(mut self) -> io::Result<W> {
         self.frame(&[])?;

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{
-    ConcurrentEventQueue, Entity, EntityId, Error, Executor, ExecutorContext, Outcome, Simulation,
-    Time, World,
-};
+use crate::engine::{EntityId, Error, Outcome};
+use crate::executor::{Executor, ExecutorContext};
+use crate::queue::concurrent::ConcurrentEventQueue;
+use crate::simulation::{Entity, Simulation, World};
+use crate::time::Time;
 
 /// What a [`Pacer`](super::Pacer) or a [`Replay`](super::Replay) runs: a [`Simulation`], an
 /// [`Executor`] [with its handler](WithHandler), or a type of yours that holds one.
@@ -67,6 +68,19 @@ impl<M: Entity<W, Event: 'static>, W: World> Model for Simulation<M, W> {
     }
 }
 
+/// A [`Model`] that a pacer can [roll back](super::Pacer::roll_back): a [`Simulation`] whose
+/// entities, events, world and records are `Clone`, or a type of yours that holds one.
+pub trait Rollback: Model {
+    /// Its whole state, apart from its [`queue`](Model::queue).
+    type Snapshot;
+
+    /// Copies the state.
+    fn snapshot(&mut self) -> Self::Snapshot;
+
+    /// Puts the state back, its time included.
+    fn restore(&mut self, snapshot: &Self::Snapshot);
+}
+
 /// An [`Executor`] together with its handler, which makes it a [`Model`].
 pub struct WithHandler<E, T: Time, F> {
     /// The executor.
@@ -113,9 +127,9 @@ impl<E: Send, T: Time, F> fmt::Debug for WithHandler<E, T, F> {
     }
 }
 
-/// Hands over the inputs that take effect at `time`. Live runs and replays both come this way.
-pub(super) fn admit<M: Model>(model: &M, time: M::Time, inputs: impl Iterator<Item = M::Input>) {
-    let mut inputs = inputs.map(|input| (time, input)).peekable();
+/// Hands a tick's inputs to the model. Live runs and replays both come this way.
+pub(super) fn admit<M: Model>(model: &M, inputs: impl Iterator<Item = (M::Time, M::Input)>) {
+    let mut inputs = inputs.peekable();
     if inputs.peek().is_some() {
         model.queue().producer().extend(inputs);
     }

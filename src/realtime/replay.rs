@@ -3,10 +3,10 @@
 use std::iter::{self, Peekable};
 use std::{fmt, vec};
 
-use super::model::admit;
-use super::recording::Check;
-use super::{Model, Recording};
-use crate::{Error, Outcome, Time};
+use super::model::{Model, admit};
+use super::recording::{Check, Recording};
+use crate::engine::{Error, Outcome};
+use crate::time::Time;
 
 /// Runs a [`Recording`] at full speed, on any number of threads, to the state that the live run had.
 ///
@@ -50,7 +50,7 @@ pub struct Replay<M: Model> {
     inputs: Peekable<vec::IntoIter<(M::Time, M::Input)>>,
     checks: Peekable<vec::IntoIter<Check<M::Time>>>,
     checksum: Option<fn(&M) -> u64>,
-    /// Whether ticks were recorded, and none with a checksum.
+    /// Whether ticks were completed, and none with a checksum.
     unchecked: bool,
 }
 
@@ -58,7 +58,7 @@ impl<M: Model> Replay<M> {
     /// A replay that is at the start of `recording`.
     pub fn new(recording: Recording<M::Input, M::Time>) -> Self {
         Self {
-            unchecked: recording.end > recording.start && recording.checks.is_empty(),
+            unchecked: recording.ticks > 0 && recording.checks.is_empty(),
             start: Some(recording.start),
             end: recording.end,
             inputs: recording.inputs.into_iter().peekable(),
@@ -76,6 +76,7 @@ impl<M: Model> Replay<M> {
     }
 
     /// Runs `model`, which must be in the state where the recording began, to the recording's end.
+    /// That includes a tick which the live run began and never completed, so a crash comes again.
     /// It costs what the live run's ticks did, without their sleeps.
     ///
     /// # Errors
@@ -122,7 +123,7 @@ impl<M: Model> Replay<M> {
                 return Ok(());
             } else {
                 let inputs = iter::from_fn(|| self.inputs.next_if(|&(time, _)| time == next));
-                admit(model, next, inputs.map(|(_, input)| input));
+                admit(model, inputs);
             }
         }
     }
@@ -150,7 +151,7 @@ pub enum ReplayError<T = u64> {
     },
     /// The replay was given a checksum, but the recording has none to compare it with. Nothing has run.
     NoChecksums,
-    /// The state parted from the live run's. The model is at the end of that tick.
+    /// The state differs from the live run's. The model is at the end of that tick.
     Differs {
         /// The first tick with another checksum.
         tick: u64,

@@ -17,6 +17,8 @@ pub struct Tick {
     /// `false` if its [budget](super::Pacer::budget) ran out, and the next call will go on with it.
     /// To change the model now would make the state depend on the clock.
     pub complete: bool,
+    /// Whether it had run before, and a [rollback](super::Pacer::roll_back) had undone it.
+    pub replayed: bool,
     /// The state's [checksum](super::Pacer::checksum) after a complete tick, if one was asked for.
     pub checksum: Option<u64>,
 }
@@ -27,6 +29,8 @@ pub struct Tick {
 pub struct Report {
     /// Complete ticks. Those that a free-running pacer ran as one count once.
     pub ticks: u64,
+    /// Ticks that ran again after a rollback. `ticks` does not count those.
+    pub replayed: u64,
     /// Fixed-step ticks that took longer than their period.
     pub overruns: u64,
     /// Times that a budget paused a tick.
@@ -35,7 +39,7 @@ pub struct Report {
     pub slipped: u64,
     /// The most that a tick began after its deadline.
     pub max_late: Duration,
-    /// Inputs that took effect.
+    /// Inputs from handles that took effect.
     pub inputs: u64,
     /// Those of them that came too late for the tick that they named.
     pub late_inputs: u64,

@@ -7,6 +7,8 @@ mod free;
 mod inputs;
 mod overload;
 mod replay;
+mod rollback;
+mod streaming;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -7,6 +7,8 @@ use proptest::prelude::*;
 use super::*;
 
 const CELLS: u64 = 12;
+/// The event at which a cell panics.
+pub const POISON: u8 = 255;
 
 /// Folds what it gets, and when, into its state, and passes some of that on.
 #[derive(Hash)]
@@ -16,6 +18,9 @@ impl Entity for Cell {
     type Event = u8;
 
     fn handle(&mut self, hops: u8, cx: &mut Context<Self>) {
+        if hops == POISON {
+            std::panic::resume_unwind(Box::new("poisoned"));
+        }
         self.0 = Checksum::of([self.0, cx.now(), hops.into()]);
         if hops > 0 {
             let when = after(2 + self.0 % 5).phase(hops % 3);

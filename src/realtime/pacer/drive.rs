@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Pacer;
 use super::plan::Plan;
 use crate::engine::Error;
+use crate::realtime::grid::NEVER;
 use crate::realtime::model::Model;
 use crate::realtime::report::Tick;
 use crate::realtime::timetable::CATCH_UP;
@@ -31,7 +32,7 @@ impl<M: Model> Pacer<M> {
 
     /// For a frame loop: lets `elapsed` pass, and runs the ticks that are then due, with a call of
     /// `after_tick` after each complete one. It never sleeps.
-    /// Once the pacer [has stopped](crate::realtime::Handle::is_stopped), it begins no tick. A recording knows nothing
+    /// Once the pacer [has stopped](crate::realtime::Handle::is_stopped), it begins no new tick. A recording knows nothing
     /// of what `after_tick` changes in the model.
     ///
     /// Ticks that are due are left for the next call once this one has used up its
@@ -69,17 +70,20 @@ impl<M: Model> Pacer<M> {
         };
         for ticks in 1.. {
             if self.running.is_none()
-                && let Plan::Run(span) = self.plan(steps, std::mem::take(&mut idle))
+                && let Plan::Run(span) = self.plan(steps, idle)
             {
                 self.begin(span)?;
             }
-            match self.run_tick(self.budget)? {
-                Some(tick) if tick.complete => after_tick(&mut self.model, tick),
-                _ => break,
+            let Some(tick) = self.run_tick(self.budget)?.filter(|tick| tick.complete) else {
+                break;
+            };
+            after_tick(&mut self.model, tick);
+            if !tick.replayed {
+                idle = Duration::ZERO;
             }
             let spent = self.clock.get_mut().now().saturating_sub(started);
             let over_budget = self.budget.is_some_and(|budget| spent >= budget);
-            if over_budget || self.timetable.ends_frame(ticks, spent) {
+            if over_budget || (!tick.replayed && self.timetable.ends_frame(ticks, spent)) {
                 break;
             }
             steps = self.read_controls();
@@ -87,16 +91,22 @@ impl<M: Model> Pacer<M> {
         Ok(self.timetable.fraction())
     }
 
-    /// Stops, finishes a tick that has begun, and returns the accepted inputs that never took effect.
+    /// Stops, finishes any tick or replay that has begun, and returns the accepted inputs that never took effect.
     ///
     /// An input that is being sent just now is either among them or handed back to its sender.
     ///
     /// # Errors
     ///
-    /// A handler's failure in that tick. Nothing is lost: call this again.
+    /// A handler's failure in those ticks. Nothing is lost: call this again.
     pub fn shutdown(&mut self) -> Result<Vec<M::Input>, Error<M::Time>> {
         self.shared.0.stop();
         self.run_tick(None)?;
-        Ok(self.shared.0.close())
+        while let Some(span) = self.replay_span() {
+            self.begin(span)?;
+            self.run_tick(None)?;
+        }
+        // These are left if a handler stopped the pacer during a replay.
+        let undone = self.history.take_through(NEVER);
+        Ok(undone.chain(self.shared.0.close()).collect())
     }
 }

@@ -2,6 +2,8 @@
 
 mod drive;
 mod plan;
+mod record;
+pub(super) mod rollback;
 mod run;
 
 use std::fmt;
@@ -13,13 +15,15 @@ use parking_lot::Mutex;
 use super::clock::{Clock, SystemClock};
 use super::grid::Grid;
 use super::handle::{CloseOnDrop, Handle};
+use super::history::History;
 use super::model::Model;
 use super::rate::{Behind, Rate};
-use super::recording::Recording;
+use super::recording::file::RecordingFile;
 use super::report::Report;
 use super::shared::Shared;
 use super::timetable::Timetable;
 use crate::clock::Instant;
+use record::InMemory;
 use run::Running;
 
 /// Runs a [`Model`] tick by tick, in step with a clock. The [module](super) has an example.
@@ -40,16 +44,12 @@ pub struct Pacer<M: Model> {
     last_read: Option<Duration>,
     budget: Option<Duration>,
     checksum: Option<fn(&M) -> u64>,
-    recorder: Option<Recorder<M>>,
+    in_memory: Option<InMemory<M>>,
+    file: Option<RecordingFile<M::Input, M::Time>>,
+    history: History<M::Input, M::Time>,
     /// The tick that its budget or a failure has interrupted.
     running: Option<Running<M::Time>>,
     report: Report,
-}
-
-struct Recorder<M: Model> {
-    recording: Recording<M::Input, M::Time>,
-    /// Captured by `record`, so that inputs need to be `Clone` only there.
-    copy: fn(&M::Input) -> M::Input,
 }
 
 /// Setting up.
@@ -93,7 +93,9 @@ impl<M: Model> Pacer<M> {
             last_read: None,
             budget: None,
             checksum: None,
-            recorder: None,
+            in_memory: None,
+            file: None,
+            history: History::new(),
             running: None,
             report: Report::default(),
         }
@@ -140,22 +142,6 @@ impl<M: Model> Pacer<M> {
         self.checksum = Some(checksum);
         self
     }
-
-    /// Keeps a [`Recording`] in memory, from the model's present state on.
-    ///
-    /// `name` tells your model's recordings from others; change it when its rules change. `setup` is
-    /// whatever you need to build that state again, such as a seed.
-    #[must_use]
-    pub fn record(mut self, name: impl Into<String>, setup: impl Into<Vec<u8>>) -> Self
-    where
-        M::Input: Clone,
-    {
-        self.recorder = Some(Recorder {
-            recording: Recording::new(name.into(), setup.into(), self.model.now()),
-            copy: Clone::clone,
-        });
-        self
-    }
 }
 
 /// Access.
@@ -173,7 +159,7 @@ impl<M: Model> Pacer<M> {
     /// The model, to change it or take its records. A recording knows nothing of such changes.
     ///
     /// Do not run or replace the model: the pacer keeps to the times and the queue that it started
-    /// with. To go on from another state, such as a checkpoint, make a new pacer.
+    /// with. To go back, use [`roll_back`](Self::roll_back); to go on from a checkpoint, make a new pacer.
     pub fn model_mut(&mut self) -> &mut M {
         &mut self.model
     }
@@ -186,11 +172,6 @@ impl<M: Model> Pacer<M> {
     /// Counts over all ticks so far.
     pub fn report(&self) -> Report {
         self.report
-    }
-
-    /// The recording up to the last complete tick, if [one is kept](Self::record).
-    pub fn recording(&self) -> Option<&Recording<M::Input, M::Time>> {
-        self.recorder.as_ref().map(|recorder| &recorder.recording)
     }
 }
 

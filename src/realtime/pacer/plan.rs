@@ -86,7 +86,9 @@ impl<M: Model> Pacer<M> {
 
     /// Chooses what to do now. Lateness of up to `idle` is put down to the wait that has just ended.
     pub(super) fn plan(&mut self, steps: Option<u64>, idle: Duration) -> Plan {
-        if self.shared.0.backlog.is_closed() {
+        if let Some(span) = self.replay_span() {
+            return Plan::Run(span);
+        } else if self.shared.0.backlog.is_closed() {
             return Plan::Stopped;
         } else if steps == Some(0) {
             return Plan::Paused;
@@ -112,6 +114,18 @@ impl<M: Model> Pacer<M> {
             last = last.min(self.first_input_after(taken).max(first + 1) - 1);
         }
         Plan::Run(Span { first, last, late })
+    }
+
+    /// The next ticks that a rollback has undone, if there are any.
+    pub(super) fn replay_span(&self) -> Option<Span> {
+        self.is_replaying().then(|| {
+            let (first, late) = (self.timetable.next, Duration::ZERO);
+            let last = match self.timetable.free {
+                true => self.history.next_with_inputs(first) - 1,
+                false => first,
+            };
+            Span { first, last, late }
+        })
     }
 
     fn first_with_work(&mut self, undue: u64) -> u64 {

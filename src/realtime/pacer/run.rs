@@ -6,8 +6,11 @@ use super::Pacer;
 use super::plan::Span;
 use crate::engine::{Error, ErrorKind, Outcome};
 use crate::realtime::model::{Model, admit};
+use crate::realtime::recording::{Change, Check};
 use crate::realtime::report::Tick;
 use crate::time::TimeError;
+
+type Inputs<M> = Vec<(<M as Model>::Time, <M as Model>::Input)>;
 
 /// A tick whose inputs have been admitted, and that is not complete.
 #[derive(Clone, Copy)]
@@ -26,29 +29,38 @@ impl<M: Model> Pacer<M> {
 
     fn try_begin(&mut self, Span { first, last, late }: Span) -> Result<(), TimeError> {
         let (start, end) = (self.boundary(first)?, self.grid.cutoff(last + 1)?);
-        let passed = first.checked_sub(1).map(|tick| self.grid.input_limit(tick));
-        let passed = passed.transpose()?;
-        let inputs = self.shared.0.take_through(self.grid.input_limit(first)?);
-        for (time, waiting) in &inputs {
-            let missed = passed.map_or(*time < start, |passed| *time <= passed);
-            self.report.late_inputs += u64::from(waiting.timed && missed);
-            if let Some(recorder) = &mut self.recorder {
-                let copy = (recorder.copy)(&waiting.input);
-                recorder.recording.inputs.push((start, copy));
-            }
-        }
+        let replayed = self.is_replaying();
+        let inputs = match replayed {
+            true => Vec::from_iter(self.history.take_through(first).map(|input| (start, input))),
+            false => self.take_waiting(first, start)?,
+        };
+        self.log(&inputs, &[Change::Begin { end }]);
+        self.history.keep(&inputs);
         let tick = Tick {
             number: last,
             late,
             inputs: inputs.len(),
+            replayed,
             ..Tick::default()
         };
-        let inputs = inputs.into_iter().map(|(_, waiting)| waiting.input);
-        admit(&self.model, start, inputs);
-        self.report.inputs += tick.inputs as u64;
+        admit(&self.model, inputs.into_iter());
         self.report.max_late = self.report.max_late.max(late);
         self.running = Some(Running { tick, end });
         Ok(())
+    }
+
+    /// Takes the handles' inputs for `tick`, and gives each the time `start`.
+    fn take_waiting(&mut self, tick: u64, start: M::Time) -> Result<Inputs<M>, TimeError> {
+        let passed = tick.checked_sub(1).map(|tick| self.grid.input_limit(tick));
+        let passed = passed.transpose()?;
+        let inputs = self.shared.0.take_through(self.grid.input_limit(tick)?);
+        self.report.inputs += inputs.len() as u64;
+        let inputs = inputs.into_iter().map(|(time, waiting)| {
+            let missed = passed.map_or(time < start, |passed| time <= passed);
+            self.report.late_inputs += u64::from(waiting.timed && missed);
+            (start, waiting.input)
+        });
+        Ok(inputs.collect())
     }
 
     /// The time at which `tick` starts: the grid's, or that of an event of the tick that float
@@ -99,6 +111,7 @@ impl<M: Model> Pacer<M> {
                     // Of ticks that run as one, those after the handler's own must not run.
                     tick.number = (self.grid).tick_holding(self.model.now(), self.timetable.next);
                     *end = self.grid.cutoff(tick.number + 1).unwrap_or(*end);
+                    self.history.stop_after(tick.number);
                 }
                 // A float clock has stopped short by the tolerance, and has to be moved on.
                 _ => match self.boundary(tick.number + 1) {
@@ -112,13 +125,24 @@ impl<M: Model> Pacer<M> {
     fn complete(&mut self, Running { mut tick, end }: Running<M::Time>) -> Tick {
         tick.complete = true;
         tick.checksum = self.checksum.map(|checksum| checksum(&self.model));
-        if let Some(recorder) = &mut self.recorder {
-            recorder.recording.add_tick(&tick, end);
+        let ticks = tick.number + 1;
+        let complete = Change::Complete { end, ticks };
+        match tick.checksum.map(|checksum| Check {
+            tick: tick.number,
+            end,
+            checksum,
+        }) {
+            Some(check) => self.log(&[], &[Change::Check(check), complete]),
+            None => self.log(&[], &[complete]),
         }
         self.running = None;
-        self.timetable.next = tick.number + 1;
-        self.report.ticks += 1;
-        self.report.overruns += u64::from(self.timetable.is_overrun(tick.took));
+        self.timetable.next = ticks;
+        if tick.replayed {
+            self.report.replayed += 1;
+        } else {
+            self.report.ticks += 1;
+            self.report.overruns += u64::from(self.timetable.is_overrun(tick.took));
+        }
         tick
     }
 }
