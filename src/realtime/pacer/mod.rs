@@ -1,4 +1,5 @@
 //! The pacer's type and set-up. `drive` has its loops, `plan` chooses a tick, and `run` runs it.
+//! `record` feeds the recordings, and `rollback` undoes ticks.
 
 mod drive;
 mod plan;

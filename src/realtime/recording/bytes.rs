@@ -45,12 +45,6 @@ impl<'a> Fields<'a> {
     }
 
     pub(super) fn time<T: Time>(&mut self) -> Result<T, ReadError> {
-        let ordinal = self.number()?;
-        let time = T::from_ordinal(ordinal);
-        // Only a NaN is unequal to itself, and only -0.0 equals zero without having its ordinal.
-        let sound = time.ordinal() == ordinal
-            && time == T::from_ordinal(ordinal)
-            && (time == T::ZERO) == (ordinal == T::ZERO.ordinal());
-        sound.then_some(time).ok_or(ReadError::Altered)
+        T::checked_from_ordinal(self.number()?).ok_or(ReadError::Altered)
     }
 }

@@ -33,7 +33,7 @@ pub(super) fn read<I, T: Time>(
     Ok(Recording::new(name.into(), setup.into(), start))
 }
 
-/// These names are stored, so they cannot come from `type_name`, which may change with the compiler.
+/// These names are stored, and differ from those in checkpoints. `type_name` may change with the compiler.
 fn time_name<T: Time>() -> &'static str {
     macro_rules! names {
         ($($time:ty)*) => { [$((TypeId::of::<$time>(), concat!(stringify!($time), " times"))),*] };
