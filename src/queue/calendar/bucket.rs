@@ -177,8 +177,11 @@ impl<V> Bucket<V> {
     }
 
     pub fn shrink(&mut self) {
-        let len = self.tail.len();
-        reallocate(&mut self.tail, len);
+        // Behind full chunks the tail must keep its size, since `drain` puts it in the pool with them.
+        if self.full.is_empty() {
+            let len = self.tail.len();
+            reallocate(&mut self.tail, len);
+        }
         self.full.shrink_to_fit();
     }
 
@@ -189,6 +192,9 @@ impl<V> Bucket<V> {
 
 impl<V: Clone> Clone for Bucket<V> {
     fn clone(&self) -> Self {
+        if self.len() == 0 {
+            return Self::new();
+        }
         // A chunk is told to be full by its capacity, which a vector's clone does not keep.
         let mut tail = Vec::with_capacity(self.tail.capacity());
         tail.extend_from_slice(&self.tail);

@@ -308,7 +308,6 @@ impl<V> Calendar<V> {
     /// Frees spare memory if the calendar has long been far below its greatest length. Its owner
     /// calls this regularly, as [`crate::scratch`] describes. Otherwise it takes O(1).
     #[inline]
-    #[allow(dead_code)]
     pub fn trim(&mut self) {
         if let Some(back) = &mut self.back
             && back.trim()

@@ -17,7 +17,7 @@ pub(super) const MAX_WIDTH_LOG2: u32 = u64::BITS - INDEX_BITS;
 const CROWDED: u32 = 16;
 
 /// The buffers that a sort needs.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(super) struct Sorter<V> {
     bins: Vec<u32>,
     keys: Vec<u64>,
@@ -82,6 +82,13 @@ impl<V> Sorter<V> {
                     .expect("each index is in one key"),
             }
         }));
+    }
+}
+
+/// A clone has no use for what is left in the buffers.
+impl<V> Clone for Sorter<V> {
+    fn clone(&self) -> Self {
+        Self::new()
     }
 }
 

@@ -188,6 +188,26 @@ fn run(seed: u64) {
 }
 
 #[test]
+fn shrinking_keeps_the_order_and_the_calendar_usable() {
+    for (seed, spread) in (0..).zip([1, 3, 100, 5000, 1 << 40]) {
+        let (mut random, mut both) = (Random(seed), Pair::default());
+        // Some buckets of the later entries have full chunks behind a short tail.
+        (0..20_000).for_each(|_| both.push(random.below(spread)));
+        (0..2100).for_each(|nth| both.push((1 << 41) + ((nth % 4) << 20) + random.below(spread)));
+        (0..20_000).for_each(|_| both.pop());
+        let shrinks = |_| both.calendar.back.as_mut().unwrap().trim();
+        assert!((0..8).any(shrinks));
+        both.compare_all();
+        for _ in 0..2100 {
+            both.pop();
+            (0..4).for_each(|_| both.push(both.now + (1 << 30) + random.below(spread)));
+            both.compare_first();
+        }
+        both.drain();
+    }
+}
+
+#[test]
 fn agrees_with_a_sorted_list() {
     (0..120).for_each(run);
 }
