@@ -14,6 +14,11 @@ pub(crate) use std::sync::RwLock;
 pub(crate) use std::sync::atomic;
 pub(crate) use std::thread;
 
+/// Runs one waiting job of this thread's pool, and says whether there was one. `None` outside a pool.
+pub(crate) fn run_pool_job() -> Option<bool> {
+    rayon::yield_now().map(|outcome| outcome == rayon::Yield::Executed)
+}
+
 /// `std`'s cell behind loom's interface, where each access has a visible extent.
 #[derive(Debug, Default)]
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);

@@ -1,4 +1,4 @@
-//! The workers' meeting and hand-over. States, letters and what the job borrows are all loom cells,
+//! The barrier and the mailboxes. States, slots and what the job borrows are all loom cells,
 //! so any access that the protocol fails to order is reported. A lost wake-up is a deadlock.
 //!
 //! A leader that did everything itself would pass every check, so each test also names what some of
@@ -11,9 +11,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use loom::cell::Cell;
 use loom::thread::{self, JoinHandle};
 
-use crate::engine::barrier::{Barrier, Helper};
+use crate::engine::barrier::{Barrier, Helper, IdlePolicy};
 use crate::engine::mailbox::{Mailbox, Mailboxes};
-use crate::sync::Condvar;
+use crate::sync::{Condvar, POOL_JOB};
 
 /// A value that loom watches.
 struct Watched(Cell<usize>);
@@ -30,21 +30,21 @@ unsafe impl Sync for Watched {}
 
 std::thread_local! {
     /// Who has run each worker in this schedule: `L` for the leader, and `a`, `b`… for the helpers in
-    /// the order of their summons. A call in which the leader slept ends in `z`.
-    static STORY: RefCell<String> = RefCell::default();
+    /// the order of their spawning. An epoch in which the leader slept ends in `z`.
+    static HISTORY: RefCell<String> = RefCell::default();
 }
 
 loom::thread_local! {
     static NAME: std::cell::Cell<char> = std::cell::Cell::new('L');
 }
 
-/// Checks `model`, and that each of `stories` is that of some schedule.
+/// Checks `model`, and that each of `histories` is that of some schedule.
 ///
 /// It is run again with threads that yield in their workers. That costs no preemption, and reaches
 /// schedules that loom otherwise skips, in which a helper comes early and finishes late.
 fn explore(
     preemptions: usize,
-    stories: &[&str],
+    histories: &[&str],
     model: impl Fn(Team) + Copy + Send + Sync + 'static,
 ) {
     let seen = std::sync::Arc::new(std::sync::Mutex::new(BTreeSet::new()));
@@ -54,12 +54,30 @@ fn explore(
         builder.preemption_bound.get_or_insert(preemptions);
         builder.check(move || {
             model(Team::new(yields));
-            seen.lock().unwrap().insert(STORY.take().trim().to_owned());
+            seen.lock()
+                .unwrap()
+                .insert(HISTORY.take().trim().to_owned());
         });
     }
     let seen = seen.lock().unwrap();
-    for &story in stories {
-        assert!(seen.contains(story), "no schedule is {story:?}: {seen:?}");
+    for &history in histories {
+        assert!(
+            seen.contains(history),
+            "no schedule is {history:?}: {seen:?}"
+        );
+    }
+}
+
+/// Whether a helper stays for more than one epoch.
+struct Stays(bool);
+
+impl IdlePolicy for Stays {
+    fn must_leave(&mut self) -> bool {
+        !self.0
+    }
+
+    fn may_keep_waiting(&mut self) -> bool {
+        true
     }
 }
 
@@ -68,7 +86,7 @@ struct Team {
     barrier: Barrier<(usize, char)>,
     /// Helpers beyond this many never start.
     threads: usize,
-    /// Whether a helper's stint lasts beyond its first call.
+    /// Whether a helper's time slice lasts beyond its first epoch.
     stays: bool,
     yields: bool,
     helpers: Vec<JoinHandle<()>>,
@@ -101,7 +119,7 @@ impl Team {
                 let name = char::from(b'a' + self.helpers.len() as u8);
                 self.helpers.push(thread::spawn(move || {
                     NAME.with(|own| own.set(name));
-                    helper.run_while(|| stays);
+                    helper.run(&mut Stays(stays));
                 }));
             }
         };
@@ -112,13 +130,13 @@ impl Team {
             (job(state, mailbox), NAME.with(std::cell::Cell::get))
         };
         let mut reports = Vec::new();
-        STORY.with_borrow_mut(|story| story.push(' '));
+        HISTORY.with_borrow_mut(|history| history.push(' '));
         let collect = |_, (report, name)| {
             reports.push(report);
-            STORY.with_borrow_mut(|story| story.push(name));
+            HISTORY.with_borrow_mut(|history| history.push(name));
         };
         self.barrier.meet(states, mailboxes, spawn, job, collect);
-        STORY.with_borrow_mut(|story| story.extend(Condvar::take_slept().then_some('z')));
+        HISTORY.with_borrow_mut(|history| history.extend(Condvar::take_slept().then_some('z')));
         reports
     }
 
@@ -129,12 +147,12 @@ impl Team {
         }
     }
 
-    /// Runs `windows` calls in which every worker writes to every worker, and checks what each received.
+    /// Runs `windows` epochs in which every worker writes to every worker, and checks what each received.
     fn exchange(mut self, workers: usize, windows: usize) {
         let mut mailboxes = Mailboxes::<Watched>::new(workers);
         let mut runs: Vec<_> = (0..workers).map(|_| Watched::default()).collect();
         let world = &Watched::default();
-        let letter = |window: usize, from: usize, to: usize| window * (100 + 10 * from + to);
+        let message = |window: usize, from: usize, to: usize| window * (100 + 10 * from + to);
         for window in 1..=windows {
             world.0.set(window);
             let reports = self.meet(&mut runs, &mut mailboxes, move |runs, mut mailbox| {
@@ -142,8 +160,8 @@ impl Team {
                 assert_eq!(world.0.get(), window, "the job is the current one");
                 assert_eq!(runs.0.replace(window), window - 1, "a worker runs once");
                 for (peer, held) in mailbox.slots().enumerate() {
-                    let received = held.0.replace(letter(window, worker, peer));
-                    assert_eq!(received, letter(window - 1, peer, worker));
+                    let received = held.0.replace(message(window, worker, peer));
+                    assert_eq!(received, message(window - 1, peer, worker));
                 }
                 window * 10 + worker
             });
@@ -156,8 +174,8 @@ impl Team {
 
 #[test]
 fn one_helper() {
-    let stories = ["LL LL", "La La", "La LL", "LL La", "Laz Laz"];
-    explore(3, &stories, |team| team.exchange(2, 2));
+    let histories = ["LL LL", "La La", "La LL", "LL La", "Laz Laz"];
+    explore(3, &histories, |team| team.exchange(2, 2));
 }
 
 #[test]
@@ -168,18 +186,18 @@ fn a_helper_that_left_is_replaced() {
 }
 
 #[test]
-fn a_stint_ends_though_the_calls_go_on() {
+fn a_time_slice_ends_though_the_epochs_go_on() {
     explore(2, &["La Lb", "Laz Lbz"], |mut team| {
         team.stays = false;
         team.threads(2).exchange(2, 2);
-        STORY.with_borrow(|story| assert!(story.matches('a').count() <= 1, "{story}"));
+        HISTORY.with_borrow(|history| assert!(history.matches('a').count() <= 1, "{history}"));
     });
 }
 
 #[test]
 fn two_helpers() {
-    let stories = ["Lab", "Labz", "LLb", "Laa", "Lbb"];
-    explore(1, &stories, |team| team.threads(2).exchange(3, 1));
+    let histories = ["Lab", "Labz", "LLb", "Laa", "Lbb"];
+    explore(1, &histories, |team| team.threads(2).exchange(3, 1));
 }
 
 #[test]
@@ -193,7 +211,7 @@ fn the_leader_finishes_alone() {
 }
 
 #[test]
-fn a_worker_left_out_of_a_call_is_not_run() {
+fn a_worker_left_out_of_an_epoch_is_not_run() {
     explore(2, &["La L Laz", "LL L La"], |mut team| {
         let mut runs: [Watched; 2] = Default::default();
         for workers in [2, 1, 2] {
@@ -207,8 +225,8 @@ fn a_worker_left_out_of_a_call_is_not_run() {
 
 #[test]
 fn a_panic_resumes_only_when_every_worker_is_done() {
-    for (panicking, stories) in [(0, &["L", "a"][..]), (1, &["L"])] {
-        explore(3, stories, move |mut team| {
+    for (panicking, histories) in [(0, &["L", "a"][..]), (1, &["L"])] {
+        explore(3, histories, move |mut team| {
             let mut runs: [Watched; 2] = Default::default();
             let job = |runs: &mut Watched, mailbox: Mailbox<'_, ()>| {
                 runs.0.set(1);
@@ -227,27 +245,38 @@ fn a_panic_resumes_only_when_every_worker_is_done() {
 }
 
 #[test]
-fn a_failed_summons_leaves_the_letters_in_place() {
-    explore(1, &[], |mut team| {
-        let mut mailboxes = Mailboxes::<usize>::new(2);
-        let mut states: [Watched; 2] = Default::default();
-        let swap = |_: &mut Watched, mut mailbox: Mailbox<'_, usize>| {
-            let worker = mailbox.worker();
-            std::mem::replace(mailbox.slot(1 - worker), 10 + worker)
+fn a_panic_outside_the_job_also_waits_for_every_worker() {
+    explore(2, &[], |mut team| {
+        let mut runs: [Watched; 2] = Default::default();
+        let spawn_and_fail = |helper: Helper<_>| {
+            (team.helpers).push(thread::spawn(|| helper.run(&mut Stays(false))));
+            resume_unwind(Box::new(()));
         };
-        team.threads = 0;
-        team.meet(&mut states, &mut mailboxes, swap);
-        let fail = |_| resume_unwind(Box::new(()));
-        let meet = || {
-            team.barrier.meet(
-                &mut states,
-                &mut mailboxes,
-                fail,
-                |_, _| (0, 'L'),
-                |_, _| {},
-            )
-        };
+        let job = |runs: &mut Watched, _: Mailbox<'_, ()>| (runs.0.replace(1), 'L');
+        let mailboxes = &mut Mailboxes::new(0);
+        let meet = || (team.barrier).meet(&mut runs, mailboxes, spawn_and_fail, job, |_, _| {});
         catch_unwind(AssertUnwindSafe(meet)).unwrap_err();
-        assert_eq!(team.meet(&mut states, &mut mailboxes, swap), [11, 10]);
+        assert_eq!(runs[1].0.get(), 1);
+        team.close();
+    });
+}
+
+/// As in `rayon::broadcast`, a job on the helper waits for one that only the leader's thread can run.
+#[test]
+fn a_sleeping_leader_runs_the_jobs_of_its_pool() {
+    explore(2, &["La", "Laz"], |mut team| {
+        let ran = loom::sync::Arc::new(loom::sync::Notify::new());
+        let notify = ran.clone();
+        POOL_JOB.with(|job| job.replace(Some(Box::new(move || notify.notify()))));
+        let job = |_: &mut Watched, _: Mailbox<'_, ()>| {
+            if NAME.with(std::cell::Cell::get) != 'L' {
+                ran.wait();
+            }
+            0
+        };
+        let mut states: [Watched; 2] = Default::default();
+        team.meet(&mut states, &mut Mailboxes::new(0), job);
+        POOL_JOB.with(|job| job.take());
+        team.close();
     });
 }

@@ -3,9 +3,6 @@
 #![cfg(test)]
 
 mod barrier;
-#[path = "../../src/clock.rs"]
-#[expect(dead_code, reason = "the protocols use only some of it")]
-mod clock;
 mod concurrent;
 #[path = "../../src/engine"]
 #[expect(dead_code, reason = "the engine uses more of it")]

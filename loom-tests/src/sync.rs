@@ -2,7 +2,7 @@
 
 mod blocking;
 
-pub(crate) use blocking::{Condvar, Mutex, Patience};
+pub(crate) use blocking::{Condvar, Mutex, POOL_JOB, Patience, run_pool_job};
 pub(crate) use loom::cell::UnsafeCell;
 pub(crate) use loom::sync::Arc;
 pub(crate) use loom::sync::RwLock;

@@ -1,9 +1,9 @@
-//! The hand-over: one slot from each worker to each, with no lock and no atomic of its own.
+//! The workers' mailboxes: one slot from each worker to each, with no lock and no atomic of its own.
 //!
-//! The slots form a square matrix. In one call of the barrier each worker holds its row, and in the
-//! next its column. So each pair of workers swaps two slots at every call: a worker reads what its peer
-//! wrote, and writes the answer over it, while those cache lines are on its core. No slot has two
-//! holders in a call, and the barrier orders each call after the one before.
+//! The slots form a square matrix. In one epoch of the barrier each worker holds its row, and in the
+//! next its column. So each pair of workers swaps two slots at every epoch: a worker reads what its peer
+//! wrote, and writes its own messages over that, while those cache lines are on its core. No slot has
+//! two holders in an epoch, and the barrier orders each epoch after the one before.
 
 #![allow(unsafe_code)]
 
@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 
 use crossbeam_utils::CachePadded;
 
-/// The slots of a fixed number of workers.
+/// The mailboxes of a fixed number of workers. A slot holds an `L`.
 pub(crate) struct Mailboxes<L> {
     slots: Box<[CachePadded<L>]>,
     workers: usize,
@@ -48,16 +48,16 @@ impl<L> Mailboxes<L> {
         self.slots.iter_mut().map(|slot| &mut **slot)
     }
 
-    /// The mailbox of the only worker, which has nobody to meet.
+    /// The mailbox of a single worker, for running it without the barrier.
     #[inline]
     pub(crate) fn only_mailbox(&mut self) -> Mailbox<'_, L> {
-        // SAFETY: worker 0 is below 1, and the mailbox keeps the mailboxes borrowed, so there is no other.
-        unsafe { self.open(1).mailbox(0) }
+        // SAFETY: worker 0 is below 1, and the result keeps `self` borrowed, so there is no other.
+        unsafe { self.lease(1).mailbox(0) }
     }
 
-    /// Starts a call of `workers` workers. A mailboxes of no workers suits any call, and carries nothing.
+    /// Begins an epoch of `workers` workers. Mailboxes made for 0 workers suit any, and have no slots.
     #[inline]
-    pub(super) fn open(&mut self, workers: usize) -> Lease<'_, L> {
+    pub(super) fn lease(&mut self, workers: usize) -> Lease<'_, L> {
         assert!(self.workers == 0 || self.workers == workers);
         self.by_column = !self.by_column;
         Lease {
@@ -69,7 +69,7 @@ impl<L> Mailboxes<L> {
     }
 }
 
-/// The whole mailboxes, for the length of one call.
+/// All the mailboxes, lent out for one epoch.
 pub(super) struct Lease<'a, L> {
     slots: *mut CachePadded<L>,
     workers: u32,
@@ -83,7 +83,7 @@ unsafe impl<L: Send> Sync for Lease<'_, L> {}
 impl<'a, L> Lease<'a, L> {
     /// # Safety
     ///
-    /// `worker` is below the count that `open` was given, and no other mailbox exists for it.
+    /// `worker` is below the count that `lease` was given, and no other mailbox exists for it.
     #[inline]
     pub(super) unsafe fn mailbox(&self, worker: usize) -> Mailbox<'a, L> {
         let peers = self.workers as usize;
@@ -102,7 +102,8 @@ impl<'a, L> Lease<'a, L> {
     }
 }
 
-/// One worker's slots: at first those from each peer, itself included, and then those to each.
+/// One worker's slot for each peer, itself included. A slot begins the epoch with what that peer sent,
+/// and the peer gets whatever it ends the epoch with.
 pub(crate) struct Mailbox<'a, L> {
     first: *mut CachePadded<L>,
     stride: usize,

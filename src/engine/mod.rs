@@ -1,22 +1,22 @@
 //! What [`Executor`](crate::Executor) and [`Simulation`](crate::Simulation) share: the order of
-//! batches, the loop that runs them window by window, and the meeting of the workers.
+//! batches, the loop that runs them window by window, and the threads that run the workers.
 
-mod agenda;
+pub(crate) mod agenda;
 mod barrier;
-mod core;
-mod drive;
-mod error;
-mod handler_error;
+pub(crate) mod core;
+pub(crate) mod drive;
+pub(crate) mod error;
+pub(crate) mod handler_error;
 mod id;
 mod inbox;
 pub(crate) mod mailbox;
-mod moment;
-mod sampler;
+pub(crate) mod moment;
+pub(crate) mod sampler;
 #[cfg(feature = "serde")]
 mod saved;
-mod stats;
+pub(crate) mod stats;
 pub(crate) mod team;
-mod when;
+pub(crate) mod when;
 
 pub(crate) use agenda::Agenda;
 pub(crate) use core::{Core, Ranked};

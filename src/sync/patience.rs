@@ -21,14 +21,26 @@ impl Patience {
 
     /// Whether `ready` returned `true` in time.
     #[inline]
-    pub(crate) fn wait(self, mut ready: impl FnMut() -> bool) -> bool {
+    pub(crate) fn wait(self, ready: impl FnMut() -> bool) -> bool {
+        self.wait_while(ready, || true)
+    }
+
+    /// As [`wait`](Self::wait), but gives up if `may_yield` returns `false` after the spinning.
+    #[inline]
+    pub(crate) fn wait_while(
+        self,
+        mut ready: impl FnMut() -> bool,
+        mut may_yield: impl FnMut() -> bool,
+    ) -> bool {
         for attempt in 0..self.spins + self.yields {
             if ready() {
                 return true;
             } else if attempt < self.spins {
                 std::hint::spin_loop();
-            } else {
+            } else if may_yield() {
                 std::thread::yield_now();
+            } else {
+                break;
             }
         }
         false

@@ -44,6 +44,53 @@ fn handlers_may_use_the_pool_that_runs_them() {
     assert_eq!(sim.stats().events, 300);
 }
 
+/// The barrier puts one handler on each thread. The caller then has nothing to do but wait for the other.
+#[test]
+fn a_handler_may_wait_for_the_thread_that_called_the_run() {
+    let (done, finished) = channel();
+    std::thread::spawn(move || {
+        let build = |threads| {
+            ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .unwrap()
+        };
+        let both = Arc::new(Barrier::new(2));
+        let on_helper = |wait: Arc<dyn Fn() + Send + Sync>| {
+            let (caller, both) = (std::thread::current().id(), both.clone());
+            move || {
+                both.wait();
+                if std::thread::current().id() != caller {
+                    wait();
+                }
+            }
+        };
+        build(2).install(|| {
+            let handler = on_helper(Arc::new(|| _ = rayon::broadcast(|_| ())));
+            let mut executor = Executor::new().placement(Placement::Even);
+            (0..2).for_each(|_| executor.schedule((), 0).unwrap());
+            executor.run(|(), _| handler()).unwrap();
+
+            let mut sim = Sim::default().placement(Placement::Even);
+            sim.extend((0..2).map(|_| Probe::default()));
+            let event = act(move |_, _| handler());
+            sim.send(A, event.clone(), 0).unwrap();
+            sim.send(B, event, 0).unwrap();
+            sim.run().unwrap();
+        });
+        let outer = Arc::new(build(1));
+        outer.clone().install(|| {
+            let handler = on_helper(Arc::new(move || outer.install(|| ())));
+            let mut executor = Executor::new().threads(2).placement(Placement::Even);
+            (0..2).for_each(|_| executor.schedule((), 0).unwrap());
+            executor.run(|(), _| handler()).unwrap();
+        });
+        done.send(()).unwrap();
+    });
+    let ended = finished.recv_timeout(Duration::from_secs(60));
+    ended.expect("the runs end");
+}
+
 #[test]
 fn the_handlers_of_a_batch_run_at_once() {
     let barrier = Barrier::new(3);
@@ -128,20 +175,35 @@ fn a_racing_outside_event_runs_in_phase_zero() {
     sim.send_periodic(A, act(|_, _| {}), cotick::at(0).phase(3), 2)
         .unwrap();
     let (queue, time) = (sim.queue().clone(), AtomicU64::new(0));
-    let outside = act(|_, cx| assert_eq!(cx.phase(), 0));
+    let (handled, mut sent) = (Arc::new(AtomicU64::new(0)), 0);
+    let count = handled.clone();
+    let outside = act(move |_, cx| {
+        assert_eq!(cx.phase(), 0);
+        count.fetch_add(1, Relaxed);
+    });
     std::thread::scope(|scope| {
         let racer = scope.spawn(|| {
-            for _ in 0..20_000 {
+            for nth in 0..20_000 {
+                // It waits for the time to advance, so that it cannot finish before the runs begin.
+                while time.load(Relaxed) < nth / 100 {
+                    std::thread::yield_now();
+                }
                 queue.enqueue((A, outside.clone()), time.load(Relaxed));
             }
         });
-        while !racer.is_finished() {
+        loop {
+            let finished = racer.is_finished();
             let now = sim.now();
             queue.enqueue((A, outside.clone()), now + 1);
             time.store(now, Relaxed);
             sim.run_until(now + 2).unwrap();
+            sent += 1;
+            if finished {
+                break;
+            }
         }
     });
+    assert_eq!(handled.load(Relaxed), 20_000 + sent);
 }
 
 #[test]
