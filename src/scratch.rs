@@ -1,6 +1,6 @@
 //! Gives memory back after a burst, without allocating in a steady state.
 //!
-//! An owner calls `trim` on all its buffers every few thousand events, idle ones included. A buffer
+//! An owner calls `trim` on all its buffers, idle ones included, when its [`TrimClock`] says. A buffer
 //! shrinks once it has stayed under a quarter full through several such calls in a row. If the burst
 //! then comes again, it waits longer the next time, so bursts that keep coming keep their memory.
 
@@ -12,6 +12,34 @@ const SMALL: usize = 16 << 10;
 /// The fewest and the most reviews in a row that must find a buffer underused before it shrinks.
 const MIN_DELAY: u16 = 4;
 const MAX_DELAY: u16 = 256;
+
+/// The fewest windows and runs between two trims.
+const TRIM_EVERY: u64 = 16;
+
+/// Tells an owner when to trim.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct TrimClock {
+    /// The count of windows at which the next trim is due.
+    due: u64,
+}
+
+impl TrimClock {
+    /// Counts a run as a window, so that memory also comes back in runs that find no event.
+    #[inline]
+    pub(crate) fn count_run(&mut self) {
+        self.due = self.due.saturating_sub(1);
+    }
+
+    /// Whether to trim now, after this many windows in all.
+    #[inline(always)]
+    pub(crate) fn is_due(&mut self, windows: u64) -> bool {
+        let is_due = windows >= self.due;
+        if is_due {
+            self.due = windows + TRIM_EVERY;
+        }
+        is_due
+    }
+}
 
 /// Decides when a container should shrink. [`Scratch`] applies it to a vector.
 #[derive(Clone, Copy, Debug)]

@@ -1,15 +1,22 @@
-//! A batch of an executor: gather it, then run it inline or deal it out.
+//! A batch of an executor: gather it, then run it inline or in shares.
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::context::Worker;
-use super::deal::{Dealer, OUTSIDE, Share};
+use crate::engine::core::Core;
+use crate::engine::drive::{Backend, Window};
+use crate::engine::error::catch;
 use crate::engine::mailbox::{Mailbox, Mailboxes};
-use crate::engine::{Backend, Core, Moment, Stopwatch, Window};
+use crate::engine::moment::Moment;
+use crate::engine::sampler::Stopwatch;
+use crate::executor::Executor;
+use crate::executor::context::ExecutorContext;
+use crate::executor::cost::Plan;
+use crate::executor::merge::{Merge, OUTSIDE, Queued, Share};
+use crate::executor::worker::Worker;
 use crate::prefetch::prefetch_to_write;
 use crate::queue::calendar::Entry;
-use crate::{Executor, ExecutorContext, Time};
+use crate::time::Time;
 
 /// After a parallel batch of this many events, workers gather their parts of the next in parallel.
 const WIDE: usize = 2048;
@@ -63,22 +70,25 @@ where
             results,
         } = self;
         let events = executor.gather(moment);
-        let stopwatch = executor.sampler.start(events as u64);
-        let workers = executor.workers_for(events, stopwatch.is_on());
-        executor.was_wide = workers > 1 && events >= WIDE;
-        if workers == 1 && executor.in_use == 1 {
-            executor.run_alone(moment, handler, results);
+        let estimate = executor.costs.estimate(moment, events);
+        let plan = estimate.plan(events, &mut executor.team, executor.core.stats.windows);
+        executor.gathers_in_parallel = plan.workers > 1 && events >= WIDE;
+        if !plan.stopwatch.is_on() {
+            estimate.skip(events);
+        }
+        if plan.workers == 1 && executor.in_use == 1 {
+            executor.run_inline(moment, handler, results);
         } else {
-            executor.run_dealt(moment, events, workers, stopwatch.is_on(), handler, results);
+            executor.run_shares(moment, plan, handler, results);
         }
         executor.core.open = moment.next_round();
-        executor.core.stats.count_window(events as u64, 1, workers);
-        match stopwatch.nanos() {
-            Some(wall) => executor.record_sample(wall, events, workers),
-            None => executor.sampler.skip(events as u64),
+        (executor.core.stats).count_window(events as u64, 1, plan.workers);
+        if let Some(wall) = plan.stopwatch.nanos() {
+            executor.record_sample(moment, plan, wall);
         }
+        executor.trim_if_due();
         if let (1, Some(last)) = (events, onward) {
-            executor.run_lone_events(last, handler, results);
+            executor.run_single_events(last, handler, results);
         }
     }
 }
@@ -97,7 +107,7 @@ impl<E: Send, T: Time> Executor<E, T> {
     fn gather(&mut self, moment: Moment) -> usize {
         let workers = &mut self.workers[..self.in_use];
         let take = move |worker: &mut Worker<E, T>| worker.agenda.take(moment, &mut worker.part);
-        if self.was_wide && workers.len() > 1 {
+        if self.gathers_in_parallel && workers.len() > 1 {
             let job = |worker: &mut _, _: Mailbox<'_, ()>| {
                 take(worker);
                 0.0
@@ -116,37 +126,38 @@ impl<E: Send, T: Time> Executor<E, T> {
 
     /// The common case of a cheap handler: the first worker holds everything, so nothing needs merging.
     #[inline(always)]
-    fn run_alone<R>(
+    fn run_inline<R>(
         &mut self,
         moment: Moment,
         handler: &impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R,
         results: &mut Vec<R>,
     ) {
         #[cfg(feature = "tracing")]
-        let _span = crate::engine::window_span::<T>(0, moment);
+        let _span = crate::engine::drive::window_span::<T>(0, moment);
         let worker = &mut self.workers[0];
         let mut part = std::mem::take(&mut worker.part);
         let mut cx = ExecutorContext {
             worker,
             moment,
-            turn: self.turn,
+            share: self.last_share,
             round_limit: self.core.round_limit,
         };
-        for tickets in [&mut self.arrivals, &mut part] {
-            if !tickets.is_empty() {
-                cx.handle(tickets, handler, results);
-                tickets.clear();
+        for events in [&mut self.arrivals, &mut part] {
+            if !events.is_empty() {
+                handle_all(&mut cx, events, handler, results);
+                events.clear();
             }
         }
         worker.part = part;
-        if worker.stop || !worker.failures.is_empty() {
+        if worker.ends_run() {
             self.collect_effects();
         }
     }
 
-    /// The short way through batches of one event at a new time, for as long as those come next.
+    /// Runs batches up to `last` for as long as each is one event, in phase 0 of a new time. They need
+    /// no gathering and no plan. It returns when one is due to be timed.
     #[inline(never)]
-    fn run_lone_events<R>(
+    fn run_single_events<R>(
         &mut self,
         last: Moment,
         handler: &impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R,
@@ -155,7 +166,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         let Self {
             core,
             workers,
-            sampler,
+            costs,
             ..
         } = self;
         if self.in_use > 1 || core.stop || !core.failures.is_empty() {
@@ -163,49 +174,49 @@ impl<E: Send, T: Time> Executor<E, T> {
         }
         let moment = core.open.previous();
         #[cfg(feature = "tracing")]
-        let _span = crate::engine::window_span::<T>(0, moment);
+        let _span = crate::engine::drive::window_span::<T>(0, moment);
         let mut cx = ExecutorContext {
             worker: &mut workers[0],
             moment,
-            turn: self.turn,
+            share: self.last_share,
             round_limit: core.round_limit,
         };
         let inbox = core.inbox.get();
-        while !(sampler.is_due(1) || cx.worker.stop)
-            && cx.worker.failures.is_empty()
+        let estimate = costs.estimate(Moment::new(0, 0), 1);
+        while !(estimate.is_sample_due(1) || cx.worker.ends_run())
             && inbox.is_none_or(|inbox| inbox.looks_empty())
         {
-            let (now, fence) = (
+            let (now, end) = (
                 cx.moment.ordinal(),
                 cx.worker.agenda.next_phased().min(last).ordinal(),
             );
             let calendar = cx.worker.agenda.phase_mut(0);
             calendar.first();
-            let Some(ticket) =
-                calendar.pop_lone_if(|ticket| now < ticket.time && ticket.time < fence)
+            let Some(event) = calendar.pop_lone_if(|event| now < event.time && event.time < end)
             else {
                 break;
             };
-            cx.moment = Moment::new(ticket.time, 0);
-            cx.handle(&mut [ticket], handler, results);
+            cx.moment = Moment::new(event.time, 0);
+            handle_all(&mut cx, &mut [event], handler, results);
             core.stats.count_window(1, 1, 1);
-            sampler.skip(1);
+            estimate.skip(1);
         }
         core.open = cx.moment.next_round();
         self.collect_effects();
     }
 
+    /// Merges the workers' parts of the batch into shares, which the planned workers take in turn.
     #[inline(never)]
-    fn run_dealt<R: Send>(
+    fn run_shares<R: Send>(
         &mut self,
         moment: Moment,
-        events: usize,
-        workers: usize,
-        timed: bool,
+        plan: Plan,
         handler: &(impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R + Sync),
         results: &mut Vec<R>,
     ) {
-        let size = self.share_size(events, workers);
+        let (workers, timed) = (plan.workers, plan.stopwatch.is_on());
+        let estimate = self.costs.estimate(moment, plan.events);
+        let size = estimate.share_size(plan, self.team.placement);
         self.in_use = self.in_use.max(workers);
         self.workers
             .resize_with(self.in_use.max(self.workers.len()), Worker::default);
@@ -219,35 +230,35 @@ impl<E: Send, T: Time> Executor<E, T> {
             .parts
             .iter_mut()
             .chain([&mut self.arrivals])
-            .map(Vec::as_mut_slice);
-        let dealer = Mutex::new(Dealer::new(parts, &mut self.heads, &mut self.turn));
+            .map(|part| part.as_mut_slice());
+        let merge = Mutex::new(Merge::new(parts, &mut self.heads, &mut self.last_share));
         let finished = Mutex::new(SmallVec::<[_; 32]>::new());
         let round_limit = self.core.round_limit;
 
         let job = |worker: &mut Worker<E, T>, _mailbox: Mailbox<'_, ()>| {
             #[cfg(feature = "tracing")]
-            let _span = crate::engine::window_span::<T>(_mailbox.worker(), moment);
+            let _span = crate::engine::drive::window_span::<T>(_mailbox.worker(), moment);
             let stopwatch = Stopwatch::start(timed);
             let mut share = Share::new();
             loop {
-                let Some(turn) = dealer.lock().deal(size, &mut share) else {
+                let Some(id) = merge.lock().next_share(size, &mut share) else {
                     break;
                 };
                 let mut cx = ExecutorContext {
                     worker,
                     moment,
-                    turn,
+                    share: id,
                     round_limit,
                 };
                 let mut results = Vec::with_capacity(size);
                 // Much of a share was written on other cores.
-                for tickets in &share {
-                    prefetch_to_write(tickets.as_ptr(), size_of_val(*tickets).min(4096));
+                for events in &share {
+                    prefetch_to_write(events.as_ptr(), size_of_val(*events).min(4096));
                 }
                 share
                     .drain(..)
-                    .for_each(|tickets| cx.handle(tickets, handler, &mut results));
-                finished.lock().push((turn, results));
+                    .for_each(|events| handle_all(&mut cx, events, handler, &mut results));
+                finished.lock().push((id, results));
             }
             stopwatch.nanos().unwrap_or(0.0)
         };
@@ -258,10 +269,10 @@ impl<E: Send, T: Time> Executor<E, T> {
             job,
             |_, busy| self.busy.push(busy),
         );
-        drop(dealer);
+        drop(merge);
 
         let mut finished = finished.into_inner();
-        finished.sort_unstable_by_key(|&(turn, _)| turn);
+        finished.sort_unstable_by_key(|&(id, _)| id);
         finished
             .iter_mut()
             .for_each(|(_, share)| results.append(share));
@@ -270,20 +281,63 @@ impl<E: Send, T: Time> Executor<E, T> {
             worker.part = part;
         }
         self.arrivals.clear();
-        // What the first worker schedules inline from now on needs a turn that no other worker has.
-        self.turn = self.turn.saturating_add(1);
+        // What the first worker schedules inline from now on must sort after all of these shares.
+        self.last_share = self.last_share.saturating_add(1);
         self.collect_effects();
         while self.in_use > 1 && self.workers[self.in_use - 1].agenda.len() == 0 {
             self.in_use -= 1;
         }
     }
 
+    /// Moves the workers' requests to stop, and their failures, to the core.
     fn collect_effects(&mut self) {
         for worker in &mut self.workers[..self.in_use] {
-            if worker.stop || !worker.failures.is_empty() {
+            if worker.ends_run() {
                 self.core.stop |= std::mem::take(&mut worker.stop);
-                self.core.failures.append(&mut worker.failures);
+                (self.core.failures).extend(std::mem::take(&mut worker.failures));
             }
+        }
+    }
+
+    #[inline(never)]
+    fn record_sample(&mut self, moment: Moment, plan: Plan, wall: f64) {
+        let busy = if plan.workers == 1 {
+            &[wall]
+        } else {
+            &self.busy[..]
+        };
+        let estimate = self.costs.estimate(moment, plan.events);
+        estimate.record(plan.events, wall, busy, &mut self.core.stats);
+    }
+
+    #[inline(always)]
+    pub(super) fn trim_if_due(&mut self) {
+        if self.trim_clock.is_due(self.core.stats.windows) {
+            self.trim();
+        }
+    }
+
+    #[inline(never)]
+    fn trim(&mut self) {
+        self.arrivals.trim();
+        self.workers.iter_mut().for_each(Worker::trim);
+        // A failure ends the run, so there is no steady state to keep memory for.
+        self.core.failures.shrink_to_fit();
+    }
+}
+
+/// Handles `events` in order, adding to `results`.
+#[inline(never)]
+fn handle_all<E, T: Time, R>(
+    cx: &mut ExecutorContext<'_, E, T>,
+    events: &mut [Queued<E>],
+    handler: &impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R,
+    results: &mut Vec<R>,
+) {
+    for (_, event) in events.iter_mut().filter_map(|queued| queued.value.take()) {
+        match catch(|| handler(event, cx)) {
+            Ok(result) => results.push(result),
+            Err(fault) => cx.record_failure(fault, None),
         }
     }
 }

@@ -1,37 +1,22 @@
-//! What an executor's handler can do, and the worker that it does it to.
+//! What an executor's handler can do.
 
 use std::fmt;
 
-use super::deal::{Ticket, Turn};
-use crate::engine::{Agenda, Fault, HandlerError, Moment, Ranked, catch};
-use crate::{Error, ErrorKind, Failure, Time, When, at};
-
-/// The follow-ups that one worker has scheduled. Aligned so that no two share a cache line.
-#[repr(align(128))]
-pub(super) struct Worker<E, T> {
-    pub(super) agenda: Agenda<Option<(Turn, E)>>,
-    /// Its part of the current batch.
-    pub(super) part: Vec<Ticket<E>>,
-    pub(super) failures: Vec<Ranked<Failure<E, T>>>,
-    pub(super) stop: bool,
-}
-
-impl<E, T> Default for Worker<E, T> {
-    fn default() -> Self {
-        Self {
-            agenda: Agenda::default(),
-            part: Vec::new(),
-            failures: Vec::new(),
-            stop: false,
-        }
-    }
-}
+use crate::engine::core::Ranked;
+use crate::engine::error::{Error, ErrorKind, Failure, Fault};
+use crate::engine::handler_error::HandlerError;
+use crate::engine::moment::Moment;
+use crate::engine::when::{When, at};
+use crate::executor::merge::ShareId;
+use crate::executor::worker::Worker;
+use crate::time::Time;
 
 /// A handler's view of its [`Executor`](crate::Executor): the time, and scheduling.
 pub struct ExecutorContext<'a, E, T: Time = u64> {
     pub(super) worker: &'a mut Worker<E, T>,
     pub(super) moment: Moment,
-    pub(super) turn: Turn,
+    /// The share that this event is in.
+    pub(super) share: ShareId,
     pub(super) round_limit: u32,
 }
 
@@ -86,36 +71,20 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
 
     #[inline(always)]
     fn push(&mut self, due: Moment, event: E) {
-        self.worker.agenda.push(due, Some((self.turn, event)));
+        self.worker.agenda.push(due, Some((self.share, event)));
     }
 
     #[cold]
-    fn record_failure(&mut self, fault: Fault<T>, event: Option<E>) {
+    pub(super) fn record_failure(&mut self, fault: Fault<T>, event: Option<E>) {
         let value = Failure {
             error: Error::new(fault, self.now(), None),
             event,
         };
         self.worker.failures.push(Ranked {
             moment: self.moment,
-            rank: self.turn.get(),
+            rank: self.share.get(),
             value,
         });
-    }
-
-    /// Handles `tickets` in order, adding to `results`.
-    #[inline(never)]
-    pub(super) fn handle<R>(
-        &mut self,
-        tickets: &mut [Ticket<E>],
-        handler: &impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R,
-        results: &mut Vec<R>,
-    ) {
-        for (_, event) in tickets.iter_mut().filter_map(|ticket| ticket.value.take()) {
-            match catch(|| handler(event, self)) {
-                Ok(result) => results.push(result),
-                Err(fault) => self.record_failure(fault, None),
-            }
-        }
     }
 }
 

@@ -2,10 +2,11 @@
 
 mod batch;
 mod context;
-mod deal;
-mod placement;
+mod cost;
+mod merge;
 #[cfg(feature = "serde")]
 mod saved;
+mod worker;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,11 +15,20 @@ use rayon::ThreadPool;
 
 pub use context::ExecutorContext;
 
-use crate::engine::{Core, Limit, Moment, Sampler, Team, drive, next_moment};
-use crate::{ConcurrentEventQueue, Error, Failure, Outcome, Placement, Stats, Time, When};
+use crate::engine::core::Core;
+use crate::engine::drive::{Limit, Outcome, drive, next_moment};
+use crate::engine::error::{Error, Failure};
+use crate::engine::moment::Moment;
+use crate::engine::stats::Stats;
+use crate::engine::team::{Placement, Team};
+use crate::engine::when::When;
+use crate::queue::concurrent::ConcurrentEventQueue;
+use crate::scratch::{Scratch, TrimClock};
+use crate::time::Time;
 use batch::Running;
-use context::Worker;
-use deal::{Heads, OUTSIDE, Ticket, Turn};
+use cost::CostModel;
+use merge::{Heads, OUTSIDE, Queued, ShareId};
+use worker::Worker;
 
 /// Runs each batch of same-time events in parallel through a closure, which may schedule more.
 ///
@@ -48,28 +58,25 @@ use deal::{Heads, OUTSIDE, Ticket, Turn};
 ///
 /// An event costs an enqueue and a dequeue, as in a [`SortedEventQueue`](crate::SortedEventQueue), or
 /// as in a [`ConcurrentEventQueue`] if it comes through the `queue`. Reading the time or a count takes
-/// no longer with more events.
+/// no longer with more events. The memory of a burst is given back as the run goes on.
 pub struct Executor<E, T: Time = u64> {
     core: Core<E, E, T>,
     /// Each worker reports the nanoseconds that it was busy.
     team: Team<f64>,
     workers: Vec<Worker<E, T>>,
-    /// Only this many workers hold events. It is at least 1.
+    /// The workers that may hold events are the first this many. It is at least 1.
     in_use: usize,
-    /// The latest turn. Between batches it belongs to the first worker.
-    turn: Turn,
+    /// The latest share. Between batches it belongs to the first worker.
+    last_share: ShareId,
     /// The outside events of the current batch.
-    arrivals: Vec<Ticket<E>>,
+    arrivals: Scratch<Queued<E>>,
+    costs: CostModel,
+    /// Whether the last batch was so wide that the workers should gather the next in parallel.
+    gathers_in_parallel: bool,
+    trim_clock: TrimClock,
 
-    sampler: Sampler,
-    /// The nanoseconds that an event has lately taken.
-    cost: Option<f64>,
-    /// Since the last inline one.
-    parallel_samples: u64,
-    was_wide: bool,
-
-    // Kept between batches for their memory.
-    parts: Vec<Vec<Ticket<E>>>,
+    // Used within one parallel batch, and kept for their memory.
+    parts: Vec<Scratch<Queued<E>>>,
     heads: Heads,
     busy: Vec<f64>,
 }
@@ -90,12 +97,11 @@ impl<E: Send, T: Time> Default for Executor<E, T> {
             team: Team::default(),
             workers: vec![Worker::default()],
             in_use: 1,
-            turn: OUTSIDE.saturating_add(1),
-            arrivals: Vec::new(),
-            sampler: Sampler::default(),
-            cost: None,
-            parallel_samples: 0,
-            was_wide: false,
+            last_share: OUTSIDE.saturating_add(1),
+            arrivals: Scratch::new(),
+            costs: CostModel::default(),
+            gathers_in_parallel: false,
+            trim_clock: TrimClock::default(),
             parts: Vec::new(),
             heads: Heads::new(),
             busy: Vec::new(),
@@ -240,6 +246,8 @@ impl<E: Send, T: Time> Executor<E, T> {
         handler: impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R + Sync,
         results: &mut Vec<R>,
     ) -> Result<Outcome, Error<T>> {
+        self.trim_clock.count_run();
+        self.trim_if_due();
         drive(
             &mut Running {
                 executor: self,
@@ -275,7 +283,9 @@ impl<E: Send, T: Time> Executor<E, T> {
     pub fn schedule(&mut self, event: E, when: impl Into<When<T>>) -> Result<(), Failure<E, T>> {
         match when.into().check(self.core.open, self.core.round_limit) {
             Ok(due) => {
-                self.workers[0].agenda.push(due, Some((self.turn, event)));
+                self.workers[0]
+                    .agenda
+                    .push(due, Some((self.last_share, event)));
                 Ok(())
             }
             Err(fault) => Err(self.core.refuse(fault, Some(event))),

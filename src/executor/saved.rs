@@ -6,7 +6,6 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Executor;
 use crate::checkpoint::action::Action;
 use crate::checkpoint::error::{CheckpointError, ensure};
 use crate::checkpoint::file;
@@ -15,7 +14,8 @@ use crate::checkpoint::order::{SortKey, in_order};
 use crate::checkpoint::rows::{Kind, Owner, Row};
 use crate::checkpoint::upgrade::Upgrade;
 use crate::checkpoint::writer::Writer;
-use crate::engine::Core;
+use crate::engine::core::Core;
+use crate::executor::Executor;
 use crate::time::Time;
 
 /// Checkpoints, with the feature `serde`. The handler is not part of one. All types of time meet
@@ -49,12 +49,12 @@ where
     pub fn save_to(&self, mut output: impl Write) -> Result<(), CheckpointError> {
         let mut writer = Writer::start(&mut output, Kind::Executor, self.core.model_version)?;
         (self.core).save(&mut writer, Owner::default(), &(), |event| (0, event))?;
-        // A turn belongs to one worker, so turns and each worker's own order make FIFO order.
+        // A share belongs to one worker, so shares and each worker's own order make FIFO order.
         let events = || {
-            let tickets = (self.workers.iter()).flat_map(|worker| worker.agenda.iter_unordered());
-            tickets.filter_map(|(due, ticket)| {
-                let (turn, event) = ticket.as_ref()?;
-                Some((SortKey::new(due, turn.get()), event))
+            let entries = (self.workers.iter()).flat_map(|worker| worker.agenda.iter_unordered());
+            entries.filter_map(|(due, queued)| {
+                let (share, event) = queued.as_ref()?;
+                Some((SortKey::new(due, share.get()), event))
             })
         };
         in_order(events, |key, event| {
@@ -119,8 +119,8 @@ where
             else {
                 return Err(CheckpointError::Inconsistent(FOREIGN));
             };
-            let ticket = Some((executor.turn, event));
-            executor.workers[0].agenda.push(due.into(), ticket);
+            let queued = Some((executor.last_share, event));
+            executor.workers[0].agenda.push(due.into(), queued);
             Ok(())
         })
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use cotick::{Executor, Placement, Stats, at};
+use cotick::{Executor, ExecutorContext, Placement, Stats, at};
 
 use crate::probe::*;
 
@@ -92,4 +92,24 @@ fn an_executor_times_each_of_its_workers() {
         assert_eq!(workers.len(), threads);
         assert!(workers.iter().map(|worker| worker.busy).sum::<Duration>() >= 2 * nap);
     }
+}
+
+/// The sleeps are a lower bound on the busy time, and on what a batch is seen to cost.
+#[test]
+fn a_trivial_phase_does_not_hide_the_work_of_an_executor() {
+    let nap = Duration::from_millis(2);
+    let mut executor = Executor::new().threads(2);
+    for time in 0..40 {
+        (0..2).for_each(|_| executor.schedule(true, time).unwrap());
+        executor.schedule(false, at(time).phase(1)).unwrap();
+    }
+    let handler = |works, _: &mut ExecutorContext<bool>| {
+        if works {
+            std::thread::sleep(nap);
+        }
+    };
+    executor.run(handler).unwrap();
+    let stats = executor.stats();
+    let busy: Duration = stats.workers.iter().map(|worker| worker.busy).sum();
+    assert!(busy >= 80 * nap && stats.parallel_windows == 40, "{stats}");
 }
