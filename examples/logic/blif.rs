@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::circuit::{Circuit, Cover, Literal, Net};
-use crate::text::{self, Problem};
+use super::circuit::{Circuit, Cover, Literal, Net};
+use super::text::{self, Problem};
 
 /// Notes on timing, area and origin, which cannot change what a circuit computes.
 const ANNOTATIONS: &[&str] = &[
@@ -57,6 +57,9 @@ struct Reader<'a> {
     /// The net whose rows come next.
     open: Option<u32>,
     ended: bool,
+    /// The circuit itself, once `.exdc` has begun the network of its don't-cares. That one only says
+    /// which outputs an optimiser may change, so it is checked for syntax and then dropped.
+    main: Option<Box<Self>>,
 }
 
 /// The lines on which a net is first named, and driven.
@@ -71,7 +74,7 @@ impl<'a> Reader<'a> {
             return Ok(());
         };
         match first {
-            ".model" if self.ended || !self.nets.is_empty() => {
+            ".model" if self.ended || self.main.is_some() || !self.nets.is_empty() => {
                 return Err("a second `.model` is not supported: flatten the design".into());
             }
             _ if self.ended => return Err(format!("{} comes after `.end`", quote(first))),
@@ -97,6 +100,8 @@ impl<'a> Reader<'a> {
                 self.nets[id as usize].inputs = inputs;
                 self.open = Some(id);
             }
+            ".exdc" if self.main.is_some() => return Err("a model has only one `.exdc`".into()),
+            ".exdc" => self.main = Some(Box::new(std::mem::take(self))),
             ".end" => self.ended = true,
             _ if ANNOTATIONS.contains(&first) => {}
             _ => {
@@ -148,6 +153,9 @@ impl<'a> Reader<'a> {
     }
 
     fn finish(self) -> Result<Circuit, Problem> {
+        if let Some(main) = self.main {
+            return main.finish();
+        }
         let mut nets = self.nets.iter().zip(&self.sources);
         if let Some((net, source)) = nets.find(|(_, source)| source.driven.is_none()) {
             let name = visible(&net.name);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cotick::{Context, Entity, EntityId, World, after};
 
-use crate::circuit::{Binary, Circuit, Word};
+use super::circuit::{Binary, Circuit, Word};
 
 /// Every gate's delay, and so the model's lookahead.
 pub const DELAY: u64 = 1;
@@ -19,7 +19,7 @@ pub enum Event {
     PowerUp,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Gate {
     pub output: Word,
     pins: Pins,
@@ -27,7 +27,7 @@ pub struct Gate {
     powered: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Pins {
     Two(Binary, [Word; 2]),
     Many(Box<[Word]>),

@@ -55,7 +55,7 @@ fn simulate(circuit_file: &Path, vector_file: &Path, threads: usize) -> Fallible
         io::stdout().write_all(vectors::unpack(&outputs, group.len()).as_bytes())?;
     }
 
-    let (events, seconds) = (simulator.events(), start.elapsed().as_secs_f64());
+    let (events, seconds) = (simulator.stats().events, start.elapsed().as_secs_f64());
     let rate = events as f64 / seconds.max(1e-9);
     common::note(format_args!(
         "{} vectors, {events} events in {seconds:.3} s: {rate:.0} events/s",

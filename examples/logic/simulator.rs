@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use cotick::{EntityId, Simulation, after};
+use cotick::{EntityId, Simulation, Stats, after};
 
-use crate::circuit::{Circuit, Word};
-use crate::gate::{DELAY, Event, Gate};
+use super::circuit::{Circuit, Word};
+use super::gate::{DELAY, Event, Gate};
 
 /// A circuit with loops may take exponentially long to repeat a state. It is given up on after
 /// this many laps, once it has also run [`Simulator::patience`] events for one vector.
@@ -78,8 +78,8 @@ impl<'a> Simulator<'a> {
         Ok(self.values(&self.circuit.outputs))
     }
 
-    pub fn events(&self) -> u64 {
-        self.gates.stats().events
+    pub fn stats(&self) -> &Stats {
+        self.gates.stats()
     }
 
     /// Wakes each gate after those that drive it. If all woke at once, a chain of n inverters
@@ -95,12 +95,12 @@ impl<'a> Simulator<'a> {
     /// Runs until the loops are still. The `watched` nets' values decide their next ones, so if
     /// they change and yet repeat, they never settle. Brent's method needs only one earlier state.
     fn settle_loops(&mut self) -> Result<(), Error> {
-        let (start, events_before) = (self.gates.now(), self.events());
+        let (start, events_before) = (self.gates.now(), self.stats().events);
         let mut saved = Vec::new();
         for look in 1u64.. {
             // Wait until as many events as there are nets to read have paid for a look.
-            let enough = self.events() + self.watched.len() as u64;
-            while self.events() < enough {
+            let enough = self.stats().events + self.watched.len() as u64;
+            while self.stats().events < enough {
                 if self.settles_within(self.lap)? {
                     return Ok(());
                 }
@@ -115,7 +115,7 @@ impl<'a> Simulator<'a> {
                 saved = state;
             }
             let is_late = self.gates.now() - start > MOST_LAPS * self.lap;
-            if is_late && self.events() - events_before > self.patience {
+            if is_late && self.stats().events - events_before > self.patience {
                 break;
             }
         }

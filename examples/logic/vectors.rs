@@ -1,7 +1,7 @@
 //! Reads input vectors, and moves them into and out of the lanes of words.
 
-use crate::circuit::Word;
-use crate::text::{self, Problem};
+use super::circuit::Word;
+use super::text::{self, Problem};
 
 /// A value for each input.
 #[derive(Debug)]

@@ -33,6 +33,18 @@ fn spelling_does_not_matter() {
 }
 
 #[test]
+fn dont_cares_leave_the_outputs_as_they_are() {
+    for ending in [
+        ".exdc\n.names a b y\n11 1\n.end",
+        ".exdc\n.inputs a b\n.outputs y\n.names a t\n1 1\n.names t y\n0 0",
+        ".exdc\n.end",
+    ] {
+        let printed = simulate(&XOR.replace(".end", ending), PAIRS, 1);
+        assert_eq!(printed.as_deref(), Ok("0\n1\n1\n0\n"), "with {ending:?}");
+    }
+}
+
+#[test]
 fn encoding_does_not_matter() {
     let marked = format!("\u{feff}{XOR}");
     let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -61,6 +73,10 @@ fn a_bad_circuit_is_refused_with_its_line_and_cause() {
         (".end", ".subckt \\\nf", 7, "directive `.subckt`"),
         (".end", ".end\n.model b", 8, "a second `.model`"),
         (".end", ".end\n11 1", 8, "`11` comes after `.end`"),
+        (".end", ".exdc\n.model b", 8, "a second `.model`"),
+        (".end", ".exdc\n.exdc", 8, "only one `.exdc`"),
+        (".end", ".exdc\n.names a y\nx 1", 9, "not 'x'"),
+        (".names", ".exdc\n.names", 3, "net `y` is undriven"),
         (".end", ".names", 7, "names no net"),
         (
             ".end",
