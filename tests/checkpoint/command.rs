@@ -31,6 +31,17 @@ fn a_resumed_run_gives_the_published_result() {
 }
 
 #[test]
+fn a_run_that_could_not_end_is_refused() {
+    let phold = |arguments: &str| phold(Path::new("."), arguments);
+    for output in ["", " --json"] {
+        let huge = format!("--entities 4 --lookahead 9223372036854775807{output}");
+        let error = phold(&huge).unwrap_err();
+        assert!(error.contains("at most 9223372036854775793"), "{error}");
+        phold(&format!("{huge} --until 9223372036854775793")).unwrap();
+    }
+}
+
+#[test]
 fn contradictions_and_bad_files_are_refused() {
     let directory = tempfile::tempdir().unwrap();
     let phold = |arguments: &str| phold(directory.path(), arguments);

@@ -4,10 +4,11 @@ use std::error::Error;
 use std::time::Instant;
 
 use cotick::Cluster;
+use cotick::mpi::collective::SystemOperation;
 use cotick::mpi::traits::{Communicator, CommunicatorCollectives};
 
 use super::model::digest;
-use super::{Options, Tally, print};
+use super::{Options, Tally, memory, print};
 
 /// Rank 0 alone prints, even an error. The others then just fail.
 pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
@@ -28,6 +29,14 @@ pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
 fn run_on(options: &Options, world: &impl Communicator) -> Result<(), Box<dyn Error>> {
     let phold = options.model()?;
     let until = options.until(&phold, 0)?;
+    let fits = memory::check(&phold, memory::ENGINE_EVENT, world.size() as u64);
+    // Ranks may have different amounts free, and one that went on alone would wait for ever.
+    let mut all_fit = false;
+    world.all_reduce_into(&fits.is_ok(), &mut all_fit, SystemOperation::logical_and());
+    fits?;
+    if !all_fit {
+        return Err("another rank has too little memory for its share of the model".into());
+    }
     let settings = phold.settings(options.threads());
     let mut cluster = Cluster::new(settings, world, phold.entities, |id| phold.node(id))?;
     phold.start(cluster.ids(), cluster.local_mut())?;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "mpi")]
 mod cluster;
+mod memory;
 mod model;
 mod options;
 mod queues;
@@ -53,9 +54,12 @@ pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
         simulation
     } else {
         let phold = options.model()?;
+        let until = options.until(&phold, 0)?;
         if !options.json && options.save.is_none() {
-            return compare(phold, options.until(&phold, 0)?, threads);
+            memory::check(&phold, memory::SERIAL_EVENT, 1)?;
+            return compare(phold, until, threads);
         }
+        memory::check(&phold, memory::ENGINE_EVENT, 1)?;
         phold.simulation(threads)?
     };
 

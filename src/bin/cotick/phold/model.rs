@@ -21,6 +21,14 @@ impl Delay {
         }
     }
 
+    /// The most that is added to the lookahead.
+    pub fn longest(self) -> u64 {
+        match self {
+            Self::Tick => 15,
+            Self::Continuous => (65 << 29) - 1,
+        }
+    }
+
     /// The mean of what is added to the lookahead.
     pub fn mean(self) -> f64 {
         match self {

@@ -104,12 +104,18 @@ impl Options {
 
     /// The end of a run that starts at `now`.
     pub fn until(&self, phold: &Phold, now: u64) -> Result<u64, String> {
+        // The last event to run schedules another, whose time must fit too.
+        let latest = (u64::MAX - phold.lookahead).saturating_sub(phold.delay.longest());
+        let usual = now.saturating_add(phold.time_for(16e6 / (1.0 + phold.work as f64 / 16.0)));
         match self.until {
+            until if until.unwrap_or(usual) > latest => Err(format!(
+                "times would overflow 64 bits: with --lookahead {}, give an --until of at most {latest}",
+                phold.lookahead
+            )),
             Some(until) if until < now => Err(format!(
                 "--until {until} is before the checkpoint's time, which is {now}"
             )),
-            Some(until) => Ok(until),
-            None => Ok(now.saturating_add(phold.time_for(16e6 / (1.0 + phold.work as f64 / 16.0)))),
+            until => Ok(until.unwrap_or(usual)),
         }
     }
 
