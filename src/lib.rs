@@ -27,7 +27,6 @@ mod clock;
 mod encoding;
 mod engine;
 mod executor;
-#[cfg(feature = "testing")]
 pub mod harness;
 mod mix;
 #[cfg(feature = "harness")]

@@ -1,132 +1,59 @@
-//! Checks that find ordering bugs in your own model. Each is one call in a test.
+//! Tests for your own system, each one call in a `#[test]`.
+//!
+//! | to find | use |
+//! |---|---|
+//! | what breaks a protocol when the network or a machine fails | [`Node`] and [`Scenario`] |
+//! | a handler whose result depends on threads | [`check_threads`] |
+//! | a result that depends on the order of simultaneous events | [`check_ties`] |
+//!
+//! Here node 0 counts requests, and sends each count to node 1. A seed soon reorders two of them.
 //!
 //! ```
-//! use cotick::{Context, Entity, Simulation, harness};
+//! use cotick::harness::{Fault, FaultKind, Node, NodeContext, Scenario, ScenarioError};
 //!
-//! struct Account(u64);
+//! #[derive(Debug)]
+//! struct Replica { count: u32 }
 //!
-//! impl Entity for Account {
-//!     type Event = fn(u64) -> u64;
+//! impl Node for Replica {
+//!     type Message = u32;
+//!     type Timer = ();
+//!     type Disk = ();
 //!
-//!     fn handle(&mut self, change: Self::Event, _: &mut Context<Self>) {
-//!         self.0 = change(self.0);
+//!     fn receive(&mut self, _from: usize, count: u32, _: &mut NodeContext<Self>) {
+//!         self.count = count; // the bug: it should keep the greater
 //!     }
 //! }
 //!
-//! let build = || {
-//!     let mut bank = Simulation::new();
-//!     let account = bank.spawn(Account(100));
-//!     bank.send(account, |balance| balance + 50, 30).unwrap();
-//!     bank.send(account, |balance| balance * 2, 30).unwrap();
-//!     bank
-//! };
-//! harness::check_threads(build, 100, |account| account.0)?;
+//! let mut highest = 0;
+//! let scenario = Scenario::new(2, |_| Replica { count: 0 })
+//!     .faults([FaultKind::Loss, FaultKind::Reorder, FaultKind::Pause])
+//!     .workload(50, |replica, cx| {
+//!         if cx.id() == 0 {
+//!             replica.count += 1;
+//!             cx.send(1, replica.count);
+//!         }
+//!     })
+//!     .invariant("the copy never goes back", move |network| {
+//!         let count = network.node(1).map_or(highest, |copy| copy.count);
+//!         std::mem::replace(&mut highest, count) <= count
+//!     });
 //!
-//! let tie = harness::check_ties(build, 100, |account| account.0).unwrap_err();
-//! assert_eq!(
-//!     tie.to_string(),
-//!     "with ties shuffled, the runs part at time 30, phase 0, round 0: \
-//!      the view of entity 0 is 250, not 300",
-//! );
-//! # Ok::<(), harness::CheckError>(())
+//! let Err(ScenarioError::Failed(failure)) = scenario.explore(0..1000) else { panic!() };
+//! assert!(matches!(failure.script.faults[..], [(Fault::Reorder(..), _)]));
+//! assert!(scenario.replay(&failure.script.to_string()).is_err());
 //! ```
-//!
-//! # Arguments
-//!
-//! - `build` makes the simulation afresh, with its first events. It is called many times. Its threads
-//!   and placement are replaced, and its lookahead is kept.
-//! - `until` is the time to run to. A run that is stopped or runs dry ends sooner.
-//! - `view` gives the part of an entity that counts as the result. It must equal itself, so give the
-//!   bits of a float that may be NaN. The world is not compared.
-//!
-//! # Cost
-//!
-//! A check runs two simulations side by side, and compares all entities only as often as the events
-//! pay for: each event for 32 entities. So time grows with events plus entities, never with entities
-//! times batches. In a large model, a difference that has gone by the next comparison is not seen.
-//!
-//! Once the runs have parted, a few replays close in on the batch. A race may not happen again in
-//! them, and the [`Divergence`] then names a stretch of batches.
 
-mod pair;
-mod report;
-mod search;
+#[cfg(feature = "testing")]
+mod checks;
+mod explore;
+mod network;
 
-use std::fmt::Debug;
-
-pub use report::{Batch, CheckError, Divergence};
-
-use crate::{Entity, Placement, Simulation, World};
-use pair::Pair;
-
-const THREADS: [usize; 3] = [2, 3, 8];
-/// Each shuffle leaves a tie of two events as it was half of the time.
-const SHUFFLES: u64 = 16;
-
-/// Checks that a model gives the same entities and records on 2, 3 and 8 threads as on one.
-///
-/// They differ only if handlers reach around the engine: to a static, a lock, an atomic, the clock,
-/// or the order of a `HashMap`. As with any test for races, a pass is evidence and not proof.
-/// The [module](self) describes the arguments and the cost.
-///
-/// # Errors
-///
-/// The first batch and entity at which the runs part, the model's own failure, or that no event ran.
-pub fn check_threads<M, W, V>(
-    build: impl Fn() -> Simulation<M, W>,
-    until: W::Time,
-    view: impl Fn(&M) -> V,
-) -> Result<(), CheckError<W::Time>>
-where
-    M: Entity<W>,
-    W: World<Record: PartialEq + Debug>,
-    V: PartialEq + Debug,
-{
-    let describe = |threads| format!("on {threads} threads");
-    search::earliest(THREADS, describe, |threads| {
-        let other = build().threads(threads).placement(Placement::Even);
-        Pair::new(
-            [build().threads(1), other],
-            until,
-            &view,
-            pair::first_other_record,
-        )
-    })
-}
-
-/// Checks that a model's entities do not depend on the order of their simultaneous events.
-///
-/// That order is FIFO and always the same, but it follows from who sent what first, so a result that
-/// rests on it may change when entities are renumbered. This runs the model with each entity's events
-/// in a batch shuffled, in 16 ways. Give events that must come in order different
-/// [phases](crate::When::phase), or collect them until the
-/// [last in the batch](crate::Context::is_last_in_batch).
-///
-/// A shuffle is bound to reorder records and to change [`EventKey`](crate::EventKey)s, so records are
-/// not compared, and `view` should leave keys out. Serial events are not shuffled. Run
-/// [`check_threads`] first: a model that reaches around the engine can fail here whatever its ties.
-/// The [module](self) describes the arguments and the cost.
-///
-/// # Errors
-///
-/// The first batch and entity that a shuffle changes, the model's own failure, or that no event ran.
-pub fn check_ties<M, W, V>(
-    build: impl Fn() -> Simulation<M, W>,
-    until: W::Time,
-    view: impl Fn(&M) -> V,
-) -> Result<(), CheckError<W::Time>>
-where
-    M: Entity<W>,
-    W: World,
-    V: PartialEq + Debug,
-{
-    search::earliest(
-        0..SHUFFLES,
-        |_| "with ties shuffled".into(),
-        |seed| {
-            let mut shuffled = build().threads(1);
-            shuffled.shuffle_ties(seed);
-            Pair::new([build().threads(1), shuffled], until, &view, |_, _| None)
-        },
-    )
-}
+#[cfg(feature = "testing")]
+pub use checks::{Batch, CheckError, Divergence, check_threads, check_ties};
+pub use explore::scenario::Scenario;
+pub use network::fault::{Fault, FaultKind, Links};
+pub use network::node::{Node, NodeContext};
+pub use network::report::{Cause, Counterexample, Coverage, ScenarioError};
+pub use network::run::Network;
+pub use network::script::{ParseScriptError, Script};
+pub use network::timeline::Timeline;
