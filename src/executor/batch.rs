@@ -144,7 +144,7 @@ impl<E: Send, T: Time> Executor<E, T> {
         };
         for events in [&mut self.arrivals, &mut part] {
             if !events.is_empty() {
-                handle_all(&mut cx, events, handler, results);
+                cx.handle_all(events, handler, results);
                 events.clear();
             }
         }
@@ -197,7 +197,7 @@ impl<E: Send, T: Time> Executor<E, T> {
                 break;
             };
             cx.moment = Moment::new(event.time, 0);
-            handle_all(&mut cx, &mut [event], handler, results);
+            cx.handle_all(&mut [event], handler, results);
             core.stats.count_window(1, 1, 1);
             estimate.skip(1);
         }
@@ -257,7 +257,7 @@ impl<E: Send, T: Time> Executor<E, T> {
                 }
                 share
                     .drain(..)
-                    .for_each(|events| handle_all(&mut cx, events, handler, &mut results));
+                    .for_each(|events| cx.handle_all(events, handler, &mut results));
                 finished.lock().push((id, results));
             }
             stopwatch.nanos().unwrap_or(0.0)
@@ -326,18 +326,20 @@ impl<E: Send, T: Time> Executor<E, T> {
     }
 }
 
-/// Handles `events` in order, adding to `results`.
-#[inline(never)]
-fn handle_all<E, T: Time, R>(
-    cx: &mut ExecutorContext<'_, E, T>,
-    events: &mut [Queued<E>],
-    handler: &impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R,
-    results: &mut Vec<R>,
-) {
-    for (_, event) in events.iter_mut().filter_map(|queued| queued.value.take()) {
-        match catch(|| handler(event, cx)) {
-            Ok(result) => results.push(result),
-            Err(fault) => cx.record_failure(fault, None),
+impl<E, T: Time> ExecutorContext<'_, E, T> {
+    /// Handles `events` in order, adding to `results`.
+    #[inline(never)]
+    fn handle_all<R>(
+        &mut self,
+        events: &mut [Queued<E>],
+        handler: &impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R,
+        results: &mut Vec<R>,
+    ) {
+        for (_, event) in events.iter_mut().filter_map(|queued| queued.value.take()) {
+            match catch(|| handler(event, self)) {
+                Ok(result) => results.push(result),
+                Err(fault) => self.record_failure(fault, None),
+            }
         }
     }
 }

@@ -66,6 +66,8 @@ pub(super) struct Estimate {
     sampler: Sampler,
     /// The nanoseconds that an event has lately taken.
     cost: Option<f64>,
+    /// At that cost, a batch of up to this many events cannot pay for two shares.
+    surely_inline: usize,
     /// The parallel samples left until a short batch is timed inline again.
     until_probe: u32,
     last_was_parallel: bool,
@@ -84,8 +86,22 @@ impl Estimate {
     #[inline(always)]
     pub(super) fn plan(&self, events: usize, team: &mut Team<f64>, serial: u64) -> Plan {
         let timed = self.is_sample_due(events);
-        let workers = match (team.placement, self.cost) {
-            _ if events <= 1 => 1,
+        let is_cheap = events <= self.surely_inline && team.placement == Placement::Measured;
+        let workers = if is_cheap || events <= 1 {
+            1
+        } else {
+            self.workers_for(events, timed, team, serial)
+        };
+        Plan {
+            events,
+            workers,
+            stopwatch: Stopwatch::start(timed),
+        }
+    }
+
+    #[inline(never)]
+    fn workers_for(&self, events: usize, timed: bool, team: &mut Team<f64>, serial: u64) -> usize {
+        match (team.placement, self.cost) {
             (Placement::Random(seed), _) => {
                 1 + mix(seed ^ mix(serial)) as usize % team.size().min(events)
             }
@@ -101,11 +117,6 @@ impl Estimate {
             }
             // A cheap batch wastes a microsecond in parallel, and a dear one could waste minutes inline.
             _ => team.size().min(events),
-        };
-        Plan {
-            events,
-            workers,
-            stopwatch: Stopwatch::start(timed),
         }
     }
 
@@ -149,13 +160,15 @@ impl Estimate {
         if work >= SHORT && !much_cheaper {
             self.hold = work / 4.0;
         }
-        self.cost = Some(match self.cost {
+        let cost = match self.cost {
             Some(known) if much_cheaper && self.hold > 0.0 => known,
             Some(_) if much_cheaper && held => cost,
             // An inline sample is exact, and replaces what parallel ones suggested.
             Some(known) if parallel || !self.last_was_parallel => (known + cost) / 2.0,
             _ => cost,
-        });
+        };
+        self.cost = Some(cost);
+        self.surely_inline = (2.0 * SHARE_COST / (cost - TRANSFER_COST).max(0.0)) as usize;
         self.last_was_parallel = parallel;
         self.until_probe = if parallel {
             self.until_probe.saturating_sub(1)

@@ -142,7 +142,11 @@ fn regular_bursts_are_a_steady_state() {
         let handler = |is_tick, cx: &mut ExecutorContext<bool>| {
             if is_tick {
                 cx.schedule(true, after(1));
-                let width = if cx.now() % 256 == 0 { 10_000 } else { 2 };
+                let width = if cx.now().is_multiple_of(256) {
+                    10_000
+                } else {
+                    2
+                };
                 (0..width).for_each(|_| cx.schedule(false, after(1)));
             }
         };
