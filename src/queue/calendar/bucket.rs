@@ -205,3 +205,12 @@ impl<V: Clone> Clone for Bucket<V> {
         }
     }
 }
+
+#[test]
+fn a_shrunk_bucket_gives_the_pool_only_chunks_of_full_size() {
+    let (mut bucket, mut pool) = (Bucket::new(), Pool::new());
+    (0..CHUNK + 3).for_each(|value| bucket.push(Entry { time: 0, value }, &mut pool));
+    bucket.shrink();
+    bucket.drain(&mut pool, |_, _| {});
+    assert_eq!(Vec::from_iter(pool.iter().map(Vec::capacity)), [CHUNK; 2]);
+}
