@@ -3,6 +3,8 @@
 //! | to | start at |
 //! |---|---|
 //! | simulate entities that own their state | [`Simulation`] and [`Entity`] |
+//! | write a model as `async` processes that share resources, as in SimPy | [`process`] |
+//! | replicate any model over a grid of parameters, with confidence intervals | [`study`] and [`statistics`] |
 //! | run each batch of same-time events through a closure | [`Executor`] |
 //! | pace either by a clock, as a game or a load generator does | [`realtime`] |
 //! | queue events by time, FIFO among equals, on one thread | [`SortedEventQueue`], [`PrioritizedQueue`] |
@@ -33,11 +35,13 @@ mod mix;
 #[doc(hidden)]
 pub mod oracle;
 mod prefetch;
+pub mod process;
 mod queue;
 pub mod realtime;
 #[allow(dead_code)]
 mod scratch;
 mod simulation;
+pub mod statistics;
 pub mod study;
 mod sync;
 mod time;
@@ -75,6 +79,7 @@ mod manual {
         #[cfg(feature = "serde")] checkpoints: "../docs/checkpoints.md",
         concurrent_queue: "../docs/concurrent-queue.md",
         guide: "../docs/guide.md",
+        processes: "../docs/processes.md",
         queues: "../docs/queues.md",
         real_time: "../docs/real-time.md",
         #[cfg(feature = "testing")] testing: "../docs/testing.md",

@@ -214,7 +214,7 @@ pub(crate) fn catch<R, T>(code: impl FnOnce() -> R) -> Result<R, Fault<T>> {
 }
 
 #[cold]
-fn message(payload: Box<dyn Any + Send>) -> String {
+pub(crate) fn message(payload: Box<dyn Any + Send>) -> String {
     let text = payload.downcast_ref::<String>().map(String::as_str);
     let text = text
         .or(payload.downcast_ref::<&str>().copied())

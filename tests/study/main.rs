@@ -1,3 +1,4 @@
 //! Studies, their runner and their statistics.
 
 mod runner;
+mod studies;

@@ -1,0 +1,225 @@
+//! Who holds a resource's units, and who is next.
+
+use crate::process::error::ProcessErrorKind;
+use crate::process::lifecycle::ProcessId;
+use crate::process::objects::Object;
+use crate::process::queue::{Arrivals, Position, Priority, Queue};
+use crate::process::request::{Claim, Server};
+use crate::process::runtime::{raise, with_current};
+use crate::process::task::{WaitId, Watchers};
+use crate::process::usage::Usage;
+use crate::process::wait::wake;
+
+/// What a request asks for.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    pub(super) units: u32,
+    pub(super) priority: Priority,
+    pub(super) preempts: bool,
+}
+
+struct Waiter {
+    wait: WaitId,
+    units: u32,
+    /// Its process, if it may preempt.
+    preemptor: Option<ProcessId>,
+}
+
+pub(super) struct Holder {
+    units: u32,
+    pub(super) preemption_watchers: Watchers,
+}
+
+pub(super) struct Preemption {
+    pub(super) by: ProcessId,
+    pub(super) time: f64,
+    pub(super) is_noticed: bool,
+}
+
+/// A request keeps one position as it goes from `waiters` to `holders`, and perhaps to `preempted`.
+pub(super) struct State {
+    pub(super) capacity: u32,
+    largest_capacity: u32,
+    /// Held or reserved. It is above the capacity while a reduction waits for releases.
+    pub(super) in_use: u32,
+    arrivals: Arrivals,
+    waiters: Queue<Waiter>,
+    pub(super) holders: Queue<Holder>,
+    pub(super) preempted: Queue<Preemption>,
+    pub(super) usage: Usage,
+}
+
+impl State {
+    pub(super) fn new(now: f64, capacity: u32) -> Self {
+        Self {
+            capacity,
+            largest_capacity: capacity,
+            in_use: 0,
+            arrivals: Arrivals::default(),
+            waiters: Queue::default(),
+            holders: Queue::default(),
+            preempted: Queue::default(),
+            usage: Usage::new(now, 0.0, capacity.into()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn waiting(&self) -> usize {
+        self.waiters.len()
+    }
+
+    pub(super) fn set_capacity(&mut self, now: f64, capacity: u32) {
+        self.capacity = capacity;
+        self.largest_capacity = self.largest_capacity.max(capacity);
+        self.usage.capacity.set(now, capacity.into());
+        self.dispatch(now);
+    }
+
+    /// Takes back a holder's units. If it had been preempted, that is returned.
+    #[inline]
+    pub(super) fn release(&mut self, position: Position) -> Option<Preemption> {
+        let Some(holder) = self.holders.remove(position) else {
+            return self.preempted.remove(position);
+        };
+        self.in_use -= holder.units;
+        None
+    }
+
+    /// How many units would have to be freed for this many to fit.
+    #[inline]
+    fn shortfall(&self, units: u32) -> u64 {
+        (u64::from(self.in_use) + u64::from(units)).saturating_sub(self.capacity.into())
+    }
+
+    #[inline]
+    fn hold(&mut self, position: Position, units: u32) {
+        self.in_use += units;
+        let holder = Holder {
+            units,
+            preemption_watchers: Watchers::default(),
+        };
+        self.holders.insert(position, holder);
+    }
+
+    /// Frees `shortfall` units from holders of a worse priority, the last in order first, or frees none.
+    fn preempt(&mut self, shortfall: u64, priority: Priority, by: ProcessId, now: f64) -> bool {
+        let (mut victims, mut freed) = (Vec::new(), 0);
+        for (position, holder) in self.holders.iter().rev() {
+            if freed >= shortfall || position.priority <= priority {
+                break;
+            }
+            victims.push((position, u64::from(holder.units)));
+            freed += u64::from(holder.units);
+        }
+        let Some(mut surplus) = freed.checked_sub(shortfall) else {
+            return false;
+        };
+        for (position, units) in victims.into_iter().rev() {
+            // A large holder may have freed enough to spare a small one.
+            if units <= surplus {
+                surplus -= units;
+                continue;
+            }
+            let holder = self.holders.remove(position).expect("it was just seen");
+            self.in_use -= holder.units;
+            let watchers = holder.preemption_watchers;
+            with_current(|runtime| runtime.scheduler.wake_all_urgently(watchers));
+            let preemption = Preemption {
+                by,
+                time: now,
+                is_noticed: false,
+            };
+            self.preempted.insert(position, preemption);
+        }
+        true
+    }
+}
+
+impl Object for State {
+    fn kind(&self) -> &'static str {
+        "resource"
+    }
+
+    fn is_in_use(&self) -> bool {
+        !(self.waiters.is_empty() && self.holders.is_empty() && self.preempted.is_empty())
+    }
+
+    fn dispatch(&mut self, now: f64) {
+        while let Some((position, waiter)) = self.waiters.first() {
+            let (wait, units, preemptor) = (waiter.wait, waiter.units, waiter.preemptor);
+            let shortfall = self.shortfall(units);
+            let preempt = |by| self.preempt(shortfall, position.priority, by, now);
+            if shortfall > 0 && !preemptor.is_some_and(preempt) {
+                break;
+            }
+            self.waiters.remove(position);
+            self.hold(position, units);
+            wake(wait);
+        }
+        self.measure(now);
+    }
+
+    fn reset_statistics(&mut self, now: f64) {
+        self.usage.reset(now);
+    }
+}
+
+impl Server for State {
+    #[inline]
+    fn usage(&mut self) -> &mut Usage {
+        &mut self.usage
+    }
+
+    #[inline]
+    fn load(&self) -> (f64, usize) {
+        (self.in_use.into(), self.waiters.len())
+    }
+}
+
+impl Claim for Demand {
+    type Server = State;
+    type Output = Position;
+
+    #[inline]
+    fn attempt(&mut self, state: &mut State, _: f64) -> Option<Position> {
+        // One unit may always be waited for, since a resource can start closed.
+        if self.units > state.largest_capacity.max(1) {
+            raise(ProcessErrorKind::BeyondCapacity {
+                requested: self.units.into(),
+                capacity: state.largest_capacity.into(),
+            });
+        }
+        (state.waiters.is_empty() && state.shortfall(self.units) == 0).then(|| {
+            let position = state.arrivals.next(self.priority);
+            state.hold(position, self.units);
+            position
+        })
+    }
+
+    #[inline]
+    fn enqueue(&mut self, state: &mut State, wait: WaitId, now: f64) -> Position {
+        let position = state.arrivals.next(self.priority);
+        let waiter = Waiter {
+            wait,
+            units: self.units,
+            preemptor: (self.preempts).then(|| with_current(ProcessId::running)),
+        };
+        state.waiters.insert(position, waiter);
+        if self.preempts || state.in_use < state.capacity {
+            state.dispatch(now);
+        }
+        position
+    }
+
+    #[inline]
+    fn commit(&mut self, _: &mut State, position: Position) -> Position {
+        position
+    }
+
+    fn withdraw(&mut self, state: &mut State, position: Position, now: f64) {
+        if state.waiters.remove(position).is_none() {
+            state.release(position);
+        }
+        state.dispatch(now);
+    }
+}

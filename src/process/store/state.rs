@@ -1,0 +1,221 @@
+//! A store's items, and who waits to get or put one.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use crate::process::objects::Object;
+use crate::process::queue::{Arrivals, Position, Priority, Queue};
+use crate::process::request::{Claim, Server};
+use crate::process::task::WaitId;
+use crate::process::usage::Usage;
+use crate::process::wait::wake;
+
+type Filter<T> = Box<dyn Fn(&T) -> bool + Send>;
+
+/// An item with its position, to go back to if its get is dropped. Or else the panic of the get's filter,
+/// which is that process's failure, and not the putter's.
+type Reservation<T> = Result<(Position, T), Box<dyn Any + Send>>;
+
+/// No waiting get would accept any of `items`, and puts wait only while there is no room.
+pub(super) struct State<T> {
+    pub(super) capacity: usize,
+    arrivals: Arrivals,
+    pub(super) items: Queue<T>,
+    getters: Queue<(WaitId, Option<Filter<T>>)>,
+    /// By the position of the get. These still take up room.
+    reserved_items: Queue<Reservation<T>>,
+    putters: Queue<WaitId>,
+    reserved_room: usize,
+    pub(super) usage: Usage,
+}
+
+impl<T> State<T> {
+    pub(super) fn new(now: f64, capacity: Option<usize>) -> Self {
+        Self {
+            capacity: capacity.unwrap_or(usize::MAX),
+            arrivals: Arrivals::default(),
+            items: Queue::default(),
+            getters: Queue::default(),
+            reserved_items: Queue::default(),
+            putters: Queue::default(),
+            reserved_room: 0,
+            usage: Usage::new(now, 0.0, capacity.map_or(f64::INFINITY, |most| most as f64)),
+        }
+    }
+
+    #[inline]
+    fn has_room(&self) -> bool {
+        self.items.len() + self.reserved_items.len() + self.reserved_room < self.capacity
+    }
+
+    /// Reserves an item for the first get that accepts it, or else keeps it.
+    #[inline]
+    fn offer(&mut self, position: Position, item: T) {
+        let taker = match self.getters.first() {
+            None => None,
+            Some((getter, (_, None))) => Some(getter),
+            Some(_) => self.first_to_accept(&item),
+        };
+        match taker {
+            Some(getter) => self.reserve(getter, Ok((position, item))),
+            None => self.items.insert(position, item),
+        }
+    }
+
+    fn first_to_accept(&mut self, item: &T) -> Option<Position> {
+        let mut panics = Vec::new();
+        let taker = self.getters.iter().find(|&(getter, (_, filter))| {
+            let accepts = || filter.as_ref().is_none_or(|filter| filter(item));
+            let outcome = catch_unwind(AssertUnwindSafe(accepts));
+            outcome.map_err(|panic| panics.push((getter, panic))) == Ok(true)
+        });
+        let taker = taker.map(|(getter, _)| getter);
+        for (getter, panic) in panics {
+            self.reserve(getter, Err(panic));
+        }
+        taker
+    }
+
+    #[inline]
+    fn reserve(&mut self, getter: Position, reservation: Reservation<T>) {
+        let (wait, _) = self.getters.remove(getter).expect("it was just seen");
+        self.reserved_items.insert(getter, reservation);
+        wake(wait);
+    }
+
+    #[inline]
+    fn serve_putters(&mut self) {
+        while !self.putters.is_empty() && self.has_room() {
+            if let Some((_, wait)) = self.putters.pop_first() {
+                self.reserved_room += 1;
+                wake(wait);
+            }
+        }
+    }
+}
+
+impl<T: Send + 'static> Object for State<T> {
+    fn kind(&self) -> &'static str {
+        "store"
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.load().1 + self.reserved_items.len() + self.reserved_room > 0
+    }
+
+    fn reset_statistics(&mut self, now: f64) {
+        self.usage.reset(now);
+    }
+}
+
+impl<T: Send + 'static> Server for State<T> {
+    #[inline]
+    fn usage(&mut self) -> &mut Usage {
+        &mut self.usage
+    }
+
+    #[inline]
+    fn load(&self) -> (f64, usize) {
+        let waiting = self.getters.len() + self.putters.len();
+        (self.items.len() as i64 as f64, waiting)
+    }
+}
+
+/// A get. Its filter is boxed only if it has to wait.
+pub(super) struct Take<T, F> {
+    filter: Option<F>,
+    item: PhantomData<fn() -> T>,
+}
+
+impl<T, F> Take<T, F> {
+    pub(super) fn new(filter: Option<F>) -> Self {
+        let item = PhantomData;
+        Self { filter, item }
+    }
+}
+
+impl<T: Send + 'static, F: Fn(&T) -> bool + Send + 'static> Claim for Take<T, F> {
+    type Server = State<T>;
+    type Output = T;
+
+    #[inline]
+    fn attempt(&mut self, state: &mut State<T>, _: f64) -> Option<T> {
+        let (position, _) = match &self.filter {
+            None => state.items.first(),
+            Some(filter) => state.items.iter().find(|(_, item)| filter(item)),
+        }?;
+        let item = state.items.remove(position);
+        state.serve_putters();
+        item
+    }
+
+    #[inline]
+    fn enqueue(&mut self, state: &mut State<T>, wait: WaitId, _: f64) -> Position {
+        let position = state.arrivals.next(Priority::default());
+        let filter = (self.filter.take()).map(|filter| Box::new(filter) as Filter<T>);
+        state.getters.insert(position, (wait, filter));
+        position
+    }
+
+    #[inline]
+    fn commit(&mut self, state: &mut State<T>, position: Position) -> T {
+        let reservation = state.reserved_items.remove(position);
+        state.serve_putters();
+        match reservation.expect("a get is woken by its reservation") {
+            Ok((_, item)) => item,
+            Err(panic) => resume_unwind(panic),
+        }
+    }
+
+    fn withdraw(&mut self, state: &mut State<T>, position: Position, _: f64) {
+        state.getters.remove(position);
+        if let Some(Ok((position, item))) = state.reserved_items.remove(position) {
+            state.offer(position, item);
+        }
+        state.serve_putters();
+    }
+}
+
+/// A put, which keeps its item until it commits.
+pub(super) struct Give<T> {
+    pub(super) item: Option<T>,
+    pub(super) priority: Priority,
+}
+
+impl<T> Give<T> {
+    #[inline]
+    fn hand_over(&mut self, state: &mut State<T>) {
+        let item = self.item.take().expect("a put is not polled after its end");
+        let position = state.arrivals.next(self.priority);
+        state.offer(position, item);
+    }
+}
+
+impl<T: Send + 'static> Claim for Give<T> {
+    type Server = State<T>;
+    type Output = ();
+
+    #[inline]
+    fn attempt(&mut self, state: &mut State<T>, _: f64) -> Option<()> {
+        state.has_room().then(|| self.hand_over(state))
+    }
+
+    fn enqueue(&mut self, state: &mut State<T>, wait: WaitId, _: f64) -> Position {
+        let position = state.arrivals.next(Priority::default());
+        state.putters.insert(position, wait);
+        position
+    }
+
+    fn commit(&mut self, state: &mut State<T>, _: Position) {
+        state.reserved_room -= 1;
+        self.hand_over(state);
+    }
+
+    fn withdraw(&mut self, state: &mut State<T>, position: Position, _: f64) {
+        if state.putters.remove(position).is_none() {
+            state.reserved_room -= 1;
+            state.serve_putters();
+        }
+    }
+}

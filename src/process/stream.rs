@@ -1,0 +1,65 @@
+//! Random numbers for processes.
+
+use std::convert::Infallible;
+
+use rand_core::TryRng;
+
+use super::runtime::{Runtime, RuntimeId};
+use crate::Random;
+
+/// A handle to one of an entity's [`Random`] streams, for `rand` and `rand_distr`. Its copies draw from
+/// the same stream. [`Env::rng`](super::Env::rng) and [`Env::stream`](super::Env::stream) give one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stream {
+    runtime: RuntimeId,
+    index: u32,
+}
+
+impl Stream {
+    /// The stream whose name is empty, which [`seed`] makes first.
+    #[inline]
+    pub(super) fn unnamed(runtime: RuntimeId) -> Self {
+        Self { runtime, index: 0 }
+    }
+
+    pub(super) fn named(runtime: &mut Runtime, name: &str) -> Self {
+        let known = runtime.stream_names.get(name).copied();
+        let index = known.unwrap_or_else(|| {
+            let index = runtime.streams.len() as u32;
+            runtime.streams.push(Random::new(runtime.seed, name));
+            runtime.stream_names.insert(name.into(), index);
+            index
+        });
+        let runtime = runtime.id;
+        Self { runtime, index }
+    }
+
+    #[inline]
+    fn with<R>(self, draw: impl FnOnce(&mut Random) -> R) -> R {
+        (self.runtime).with(|runtime| draw(&mut runtime.streams[self.index as usize]))
+    }
+}
+
+/// Must be called once, before any process runs.
+pub(super) fn seed(runtime: &mut Runtime, seed: u64) {
+    runtime.seed = seed;
+    Stream::named(runtime, "");
+}
+
+impl TryRng for Stream {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        self.with(Random::try_next_u32)
+    }
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.with(Random::try_next_u64)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        self.with(|random| random.try_fill_bytes(bytes))
+    }
+}

@@ -1,0 +1,96 @@
+//! What the scheduler keeps of a process.
+
+use std::any::{Any, type_name};
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+/// A process's output, or the cause of an interrupt.
+pub(super) type Value = Box<dyn Any + Send>;
+
+/// A process's future. An `async` wrapper that boxed the output would double its size.
+pub(super) trait Body: Send {
+    fn resume(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Value>;
+}
+
+impl<F: Future<Output: Send + 'static> + Send> Body for F {
+    #[inline]
+    fn resume(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Value> {
+        self.poll(cx).map(|output| Box::new(output) as Value)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum State {
+    Alive,
+    /// Its future is dropped at its next turn.
+    Cancelled,
+    Ended,
+}
+
+/// The index of a wait, which stays valid until the wait's future ends or is dropped.
+pub(super) type WaitId = u32;
+
+/// Waits that are all woken together. Each has its serial number, as it may have been dropped since.
+#[derive(Default)]
+pub(super) struct Watchers(pub(super) Vec<(WaitId, u64)>);
+
+pub(super) struct Task {
+    /// `None` while it runs, and once it has ended.
+    pub(super) body: Option<Pin<Box<dyn Body>>>,
+    /// How many processes the entity spawned before it.
+    pub(super) number: u64,
+    /// Its waits that have not been woken, and its turns that are queued. Nothing can resume it once
+    /// this is zero, and its index is not reused before.
+    pub(super) wakeups: u32,
+    pub(super) state: State,
+    /// Whether its `Process` still exists, to take its output.
+    pub(super) is_joinable: bool,
+    type_name: fn() -> &'static str,
+    pub(super) extras: Option<Box<Extras>>,
+}
+
+/// What most processes never need.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub(super) name: Option<Cow<'static, str>>,
+    pub(super) output: Option<Value>,
+    pub(super) end_watchers: Watchers,
+    pub(super) interrupts: VecDeque<Value>,
+    pub(super) interrupt_watchers: Watchers,
+    /// How many interruptible waits it is in.
+    pub(super) interruptible_depth: u32,
+}
+
+impl Task {
+    /// A task whose first turn is queued.
+    #[inline]
+    pub(super) fn new<F: Body + 'static>(body: Pin<Box<F>>, number: u64) -> Self {
+        Self {
+            body: Some(body),
+            number,
+            wakeups: 1,
+            state: State::Alive,
+            is_joinable: true,
+            type_name: type_name::<F>,
+            extras: None,
+        }
+    }
+
+    pub(super) fn extras(&mut self) -> &mut Extras {
+        self.extras.get_or_insert_default()
+    }
+
+    /// Its name, or else that of the function that its future is from, and its number.
+    pub(super) fn label(&self) -> String {
+        let function = || {
+            let path = (self.type_name)().split('<').next().unwrap_or_default();
+            let mut segments = path.rsplit("::").filter(|name| !name.is_empty());
+            let name = segments.find(|name| !name.starts_with('{'));
+            name.unwrap_or("process")
+        };
+        let given = (self.extras.as_ref()).and_then(|extras| extras.name.as_deref());
+        format!("{} #{}", given.unwrap_or_else(function), self.number)
+    }
+}

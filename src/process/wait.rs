@@ -1,0 +1,103 @@
+//! A registered wait, which every future of this module is built on.
+
+use std::future::poll_fn;
+use std::mem;
+use std::task::{Context, Poll};
+
+use super::error::ProcessErrorKind;
+use super::runtime::{self, RuntimeId, raise};
+use super::scheduler::{Scheduler, Target};
+use super::task::{WaitId, Watchers};
+
+/// A future's registration with the scheduler, which ends when this is dropped.
+#[derive(Debug)]
+pub(super) struct Wait {
+    pub(super) runtime: RuntimeId,
+    /// `None` before it starts, and once it has ended.
+    id: Option<WaitId>,
+}
+
+impl Wait {
+    #[inline]
+    pub(super) fn new(runtime: RuntimeId) -> Self {
+        Self { runtime, id: None }
+    }
+
+    #[inline]
+    pub(super) fn is_registered(&self) -> bool {
+        self.id.is_some()
+    }
+
+    #[inline]
+    pub(super) fn register(
+        &mut self,
+        scheduler: &mut Scheduler,
+        target: Target,
+        cx: &Context<'_>,
+    ) -> WaitId {
+        let id = scheduler.register(target, cx.waker());
+        *(self.id).insert(id.unwrap_or_else(|| raise(ProcessErrorKind::ForeignHandle)))
+    }
+
+    /// Ends the wait if it has been woken.
+    #[inline]
+    pub(super) fn poll(&mut self, cx: &Context<'_>) -> Poll<()> {
+        let is_woken = |id| (self.runtime).with(|runtime| runtime.scheduler.poll(id, cx.waker()));
+        if self.id.is_some_and(is_woken) {
+            self.id = None;
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    }
+
+    /// Ends the wait, and says whether it had been woken. `None` if there was none to end.
+    #[inline]
+    pub(super) fn abandon(&mut self) -> Option<bool> {
+        let id = self.id.take()?;
+        (self.runtime).try_with(|runtime| runtime.scheduler.deregister(id))
+    }
+}
+
+impl Drop for Wait {
+    #[inline]
+    fn drop(&mut self) {
+        self.abandon();
+    }
+}
+
+/// Waits to be woken, after `enlist` has put the wait among some [`Watchers`].
+pub(super) async fn watch(runtime: RuntimeId, target: Target, mut enlist: impl FnMut(WaitId)) {
+    let mut wait = Wait::new(runtime);
+    poll_fn(|cx| {
+        if !wait.is_registered() {
+            enlist(runtime.with(|runtime| wait.register(&mut runtime.scheduler, target, cx)));
+        }
+        wait.poll(cx)
+    })
+    .await;
+}
+
+/// Wakes a wait of the current runtime.
+#[inline]
+pub(super) fn wake(wait: WaitId) {
+    runtime::with_current(|runtime| runtime.scheduler.wake(wait));
+}
+
+/// For watchers that are kept outside the scheduler. They belong to the current runtime.
+impl Watchers {
+    pub(super) fn add(&mut self, wait: WaitId) {
+        runtime::with_current(|runtime| runtime.scheduler.watch(self, wait));
+    }
+
+    pub(super) fn any_wait(&self) -> bool {
+        runtime::with_current(|runtime| self.0.iter().any(|&one| runtime.scheduler.exists(one)))
+    }
+
+    #[inline]
+    pub(super) fn wake(&mut self) {
+        if !self.0.is_empty() {
+            runtime::with_current(|runtime| runtime.scheduler.wake_all(mem::take(self)));
+        }
+    }
+}

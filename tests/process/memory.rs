@@ -1,0 +1,58 @@
+//! Memory follows what exists, and not what has happened.
+
+use cotick::process::first;
+
+use crate::{Env, run};
+
+fn peak_bytes(run: impl FnOnce()) -> u64 {
+    let counts = allocation_counter::measure(run);
+    assert_eq!(counts.bytes_current, 0, "something leaked");
+    counts.bytes_max
+}
+
+#[test]
+fn a_waiting_process_takes_under_400_bytes() {
+    // A million is just below a power of two too, so the tables are as full.
+    const PROCESSES: u64 = 15_625;
+    for sleeps in [false, true] {
+        let main = async move |env: Env| {
+            let desk = env.resource(0);
+            for delay in 0..PROCESSES {
+                env.spawn(async move {
+                    if sleeps {
+                        env.sleep(2 + delay).await;
+                    }
+                    drop(desk.acquire().await);
+                });
+            }
+            env.sleep(1).await;
+        };
+        let each = peak_bytes(|| run(main)) / PROCESSES;
+        assert!(each < 400, "{each}");
+    }
+}
+
+#[test]
+fn a_long_run_takes_no_more_than_a_short_one() {
+    let peak = |jobs| {
+        let main = async move |env: Env| {
+            let (closed, never, flag) = (env.resource(0), env.signal::<()>(), env.shared(false));
+            env.spawn(closed.acquire());
+            let parent = env.current();
+            for _ in 0..jobs {
+                let (done, tray) = (env.signal(), env.store::<u8>());
+                let waits = first(first(never.wait(), parent.ended()), flag.until(|&set| set));
+                let waits = first(waits, first(closed.acquire(), tray.get()));
+                let job =
+                    env.spawn(env.interruptible(env.within(1_000_000, first(done.wait(), waits))));
+                env.spawn(env.sleep(1_000_000)).cancel();
+                env.sleep(1).await;
+                done.fire(());
+                job.await;
+                tray.free();
+            }
+        };
+        peak_bytes(|| run(main))
+    };
+    assert_eq!(peak(5000), peak(500));
+}
