@@ -38,7 +38,6 @@ mod prefetch;
 pub mod process;
 mod queue;
 pub mod realtime;
-#[allow(dead_code)]
 mod scratch;
 mod simulation;
 pub mod statistics;
@@ -49,7 +48,7 @@ mod time;
 #[cfg(feature = "serde")]
 pub use checkpoint::{error::CheckpointError, open::Checkpoint, upgrade::Upgrade};
 pub use engine::{
-    EntityId, Error, ErrorKind, Failure, HandlerError, Outcome, Placement, Stats, When,
+    EntityId, Error, ErrorKind, Failure, Group, HandlerError, Outcome, Placement, Stats, When,
     WorkerStats, after, at,
 };
 pub use executor::{Executor, ExecutorContext};
@@ -58,7 +57,10 @@ pub use queue::concurrent::{
 };
 pub use queue::{NanPriority, PrioritizedQueue};
 pub use queue::{QueueKey, SortedEventQueue, SortedIntoIter, SortedIter};
-pub use simulation::{Context, Entity, EventKey, Random, Simulation, Timed, World};
+pub use simulation::{
+    Context, Entity, EventKey, PendingEvent, Random, Simulation, Snapshot, Timed, TracedEvent,
+    World,
+};
 pub use time::{FloatTime, Nanos, Time, TimeError};
 #[cfg(feature = "mpi")]
 pub use {mpi, simulation::Cluster, simulation::with_mpi};

@@ -1,9 +1,10 @@
 //! A worker's local sorted queue.
 
-use super::Moment;
+use super::moment::Moment;
 use crate::queue::calendar::{Calendar, Entry};
 
 /// Values by (time, phase), FIFO among equals: a calendar for each phase in use.
+#[derive(Clone)]
 pub(crate) struct Agenda<V> {
     /// Phase 0, kept apart so that a model without phases never searches for it.
     pub(super) main: Calendar<V>,
@@ -83,6 +84,19 @@ impl<V> Agenda<V> {
                 .iter()
                 .map(|(_, calendar)| calendar.len())
                 .sum::<usize>()
+    }
+
+    /// The values, FIFO within each moment but otherwise in no order.
+    pub(crate) fn iter_unordered(&self) -> impl Iterator<Item = (Moment, &V)> {
+        let later = self
+            .phases
+            .iter()
+            .map(|(phase, calendar)| (*phase, calendar));
+        let calendars = [(0, &self.main)].into_iter().chain(later);
+        calendars.flat_map(|(phase, calendar)| {
+            let entries = calendar.iter_unordered();
+            entries.map(move |entry| (Moment::new(entry.time, phase), &entry.value))
+        })
     }
 
     pub(crate) fn calendars_mut(&mut self) -> impl Iterator<Item = (u8, &mut Calendar<V>)> {

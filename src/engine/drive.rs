@@ -1,10 +1,16 @@
-//! The one loop: find the next window, admit its outside events, run it.
+//! The one loop: find the next stretch, admit its outside events, run it.
 
 #[cfg(test)]
 mod tests;
 
-use super::{Core, Error, ErrorKind, Moment, Ranked};
-use crate::Time;
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use super::core::{Core, Ranked};
+use super::error::{Error, ErrorKind};
+use super::moment::Moment;
+use super::window::Stretch;
+use crate::time::Time;
 
 /// Why a run returned. In every case it can go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,14 +33,39 @@ pub(crate) enum Limit<T> {
     OneBatch,
 }
 
-/// The batches that workers run between two meetings.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Window {
-    pub(crate) first: Moment,
-    /// Inclusive.
-    pub(crate) last: Moment,
-    /// No entity can affect another before this time. It is 0 in a window without lookahead.
-    pub(crate) horizon: u64,
+/// The condition of a `run_while`, if there is one.
+pub(crate) struct Condition<'a> {
+    go_on: Option<&'a mut dyn FnMut() -> bool>,
+    has_failed: bool,
+    /// Held until the workers are back in order.
+    panic: Option<Box<dyn Any + Send>>,
+}
+
+impl Condition<'_> {
+    #[inline(always)]
+    pub(crate) fn is_set(&self) -> bool {
+        self.go_on.is_some()
+    }
+
+    /// Whether the next window may run. Ask once for each, when nothing else can hold it back.
+    #[inline(always)]
+    pub(crate) fn holds(&mut self) -> bool {
+        match catch_unwind(AssertUnwindSafe(|| {
+            self.go_on.as_mut().is_none_or(|go_on| go_on())
+        })) {
+            Ok(true) => return true,
+            Ok(false) => {}
+            Err(panic) => self.panic = Some(panic),
+        }
+        self.has_failed = true;
+        false
+    }
+
+    /// Whether it has asked for a pause, after which it is not asked again.
+    #[inline(always)]
+    pub(crate) fn has_failed(&self) -> bool {
+        self.has_failed
+    }
 }
 
 /// The workers, as the loop sees them.
@@ -48,20 +79,28 @@ pub(crate) trait Backend {
     /// Gets the threads and workers ready.
     fn prepare(&mut self) -> Result<(), String>;
 
+    /// Goes on with a batch that a copy of the state was taken in the middle of.
+    fn resume(&mut self) {}
+
     /// The least moment of a pending event, or `NEVER`.
     fn next(&mut self) -> Moment;
 
-    /// The least moment of an event that ends its window, or `NEVER`.
-    fn next_serial(&mut self) -> Moment {
+    /// Gets ready for a stretch from the batch `first`, which may be the first of its window, and
+    /// returns the last batch that the workers can run before they need the caller.
+    fn begin(&mut self, _first: Moment, _opens_window: bool) -> Moment {
         Moment::NEVER
     }
 
-    /// Takes an outside event for the window that is about to run. They come in order.
-    fn admit(&mut self, due: Moment, arrival: Self::Arrival);
+    /// Takes an outside event for the stretch that is about to run, and returns a new bound as
+    /// `begin` does. They come in order.
+    fn admit(&mut self, due: Moment, arrival: Self::Arrival) -> Moment;
 
-    /// Runs the window, and brings the core up to date. While no outside event is pending, it
-    /// may go on to further windows, up to the batch `onward`.
-    fn run(&mut self, window: Window, onward: Option<Moment>);
+    /// Runs the stretch, and brings the core up to date. It may go on to further windows, up to
+    /// the batch `onward`, while `condition` holds and no outside event is due.
+    fn run(&mut self, stretch: Stretch, onward: Moment, condition: &mut Condition<'_>);
+
+    /// Ends a run.
+    fn finish(&mut self) {}
 }
 
 /// Runs windows up to `limit`. `go_on` is asked before each one but the first.
@@ -69,119 +108,102 @@ pub(crate) trait Backend {
 pub(crate) fn drive<B: Backend>(
     backend: &mut B,
     limit: Limit<B::Time>,
-    mut go_on: Option<&mut dyn FnMut() -> bool>,
+    go_on: Option<&mut dyn FnMut() -> bool>,
 ) -> Result<Outcome, Error<B::Time>> {
-    let prepared = check_lookahead(backend.core()).and_then(|()| backend.prepare());
+    let prepared = (backend.core().clock.rules.validate()).and_then(|()| backend.prepare());
     let core = backend.core();
     prepared.map_err(|reason| core.error(ErrorKind::Setup(reason), None))?;
-    core.failures.clear();
+    core.failures = Vec::new();
     // One that came with a failure has not been reported yet.
     if std::mem::take(&mut core.stop) {
         return Ok(Outcome::Stopped);
     }
-    let (end, lookahead) = match limit {
-        Limit::Empty => (Moment::NEVER, core.lookahead),
-        Limit::Before(time) => (Moment::start_of(time), core.lookahead),
-        Limit::OneBatch => (Moment::NEVER, None),
+    backend.resume();
+
+    let mut condition = Condition {
+        go_on,
+        has_failed: false,
+        panic: None,
     };
-
-    let unwatched = go_on.is_none() && !matches!(limit, Limit::OneBatch);
-    let mut started = false;
-    loop {
-        let outside = next_arrival(backend.core());
-        let open = backend.core().open;
-        let first = backend.next().min(outside).max(open);
-        if first >= end {
-            let Limit::Before(_) = limit else {
-                return Ok(Outcome::Empty);
-            };
-            backend.core().open = open.max(end);
-            return Ok(Outcome::Reached);
-        }
-        if started && go_on.as_mut().is_some_and(|go_on| !go_on()) {
-            return Ok(Outcome::Paused);
-        }
-        started = true;
-
-        let mut window = Window::open::<B::Time>(first, lookahead);
-        let serial = backend.next_serial();
-        window.last = window.last.min(end.previous()).min(serial.max(first));
-        if outside <= window.last {
-            admit(backend, &mut window);
-        }
-        let undisturbed = unwatched && serial == Moment::NEVER;
-        backend.run(window, undisturbed.then(|| end.previous()));
-
-        let core = backend.core();
-        if !core.failures.is_empty() {
-            Ranked::sort(&mut core.failures);
-            return Err(core.failures[0].value.error.clone());
-        } else if std::mem::take(&mut core.stop) {
-            return Ok(Outcome::Stopped);
-        } else if let Limit::OneBatch = limit {
-            return Ok(Outcome::Paused);
-        }
+    let outcome = run_stretches(backend, limit, &mut condition);
+    backend.finish();
+    if let Some(panic) = condition.panic {
+        resume_unwind(panic);
     }
-}
 
-fn check_lookahead<A, E, T: Time>(core: &Core<A, E, T>) -> Result<(), String> {
-    match core.lookahead {
-        Some(delay) if !T::ZERO.try_add(delay).is_ok_and(|time| time >= T::ZERO) => Err(format!(
-            "the lookahead {delay:?} is negative, NaN or too long for the time type"
-        )),
-        _ => Ok(()),
+    let core = backend.core();
+    if !core.failures.is_empty() {
+        Ranked::sort(&mut core.failures);
+        Err(core.failures[0].value.error.clone())
+    } else if std::mem::take(&mut core.stop) {
+        Ok(Outcome::Stopped)
+    } else {
+        Ok(outcome)
     }
-}
-
-impl Window {
-    #[inline(always)]
-    pub(crate) fn open<T: Time>(first: Moment, lookahead: Option<T::Delay>) -> Self {
-        let horizon = lookahead.map_or(0, |delay| {
-            first
-                .time::<T>()
-                .try_add(delay)
-                .map_or(u64::MAX, T::ordinal)
-        });
-        if horizon > first.ordinal() {
-            Self {
-                first,
-                last: Moment::new(horizon, 0).previous(),
-                horizon,
-            }
-        } else {
-            Self {
-                first,
-                last: first,
-                horizon: 0,
-            }
-        }
-    }
-}
-
-/// The batch that would run next, given the least moment of the events that the workers hold.
-pub(crate) fn next_moment<A: Send, E, T: Time>(
-    core: &Core<A, E, T>,
-    held: Moment,
-) -> Option<Moment> {
-    Some(held.min(next_arrival(core)).max(core.open)).filter(|&next| next != Moment::NEVER)
 }
 
 #[inline(always)]
-fn next_arrival<A: Send, E, T: Time>(core: &Core<A, E, T>) -> Moment {
-    (core.inbox.get()).map_or(Moment::NEVER, |inbox| inbox.next_due(core.open))
+fn run_stretches<B: Backend>(
+    backend: &mut B,
+    limit: Limit<B::Time>,
+    condition: &mut Condition<'_>,
+) -> Outcome {
+    let end = match limit {
+        Limit::Before(time) => Moment::start_of(time),
+        _ => Moment::NEVER,
+    };
+    let mut started = false;
+    loop {
+        let outside = backend.core().next_arrival();
+        let held = backend.next();
+        let core = backend.core();
+        let first = held.min(outside).max(core.clock.open);
+        let opens_window = !core.clock.window.contains(first);
+        if core.must_return() && (opens_window || first >= end) {
+            return Outcome::Stopped;
+        } else if first >= end {
+            let Limit::Before(_) = limit else {
+                return Outcome::Empty;
+            };
+            core.clock.open = core.clock.open.max(end);
+            return Outcome::Reached;
+        } else if opens_window {
+            if started && !condition.holds() {
+                return Outcome::Paused;
+            }
+            core.clock.window.open(first.time(), &core.clock.rules);
+        }
+        started = true;
+
+        let mut stretch = Stretch::new(&core.clock.window, first);
+        let mut onward = match limit {
+            Limit::OneBatch => first,
+            _ => end.previous(),
+        };
+        onward = onward.min(backend.begin(first, opens_window));
+        stretch.last = stretch.last.min(onward);
+        if outside <= stretch.last {
+            admit(backend, &mut stretch);
+            onward = stretch.last;
+        } else if backend.core().must_return() {
+            onward = stretch.last;
+        }
+        backend.run(stretch, onward, condition);
+        if matches!(limit, Limit::OneBatch) || condition.has_failed() {
+            return Outcome::Paused;
+        }
+    }
 }
 
-/// Moves the window's outside events to the workers. A serial one ends the window.
+/// Moves the stretch's outside events to the workers. A serial one ends it.
 #[inline(never)]
-fn admit<B: Backend>(backend: &mut B, window: &mut Window) {
+fn admit<B: Backend>(backend: &mut B, stretch: &mut Stretch) {
     let Some(inbox) = backend.core().inbox.get().cloned() else {
         return;
     };
-    let admitted = inbox.admit(window.first, window.last, |due, arrival| {
-        backend.admit(due, arrival);
-        backend.next_serial()
-    });
-    window.last = admitted.last;
+    let take = |due, arrival| backend.admit(due, arrival);
+    let admitted = inbox.admit(stretch.first, stretch.last, take);
+    stretch.last = admitted.last;
     backend.core().stats.late += admitted.late;
 }
 

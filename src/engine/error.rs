@@ -4,13 +4,14 @@ use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{EntityId, HandlerError};
-use crate::{Time, TimeError};
+use super::handler_error::HandlerError;
+use super::id::{EntityId, Group};
+use crate::time::{Time, TimeError};
 
 /// A failed call or handler, with the time and the entity at which it failed.
 ///
-/// A run that returns one has finished the window of the failure. Every event of that window has
-/// run once, and nothing later has. What the failing handler did before and after the bad call, or
+/// A run that returns one has finished the window of the failure, or paused in it. Every event up
+/// to there has run once, and nothing later has. What the failing handler did before and after the bad call, or
 /// before its panic, stands. All other events are still pending, so the run can simply be called
 /// again; first take any refused events from `drain_failures`, if they are wanted.
 ///
@@ -21,6 +22,11 @@ pub struct Error<T = u64> {
     kind: ErrorKind<T>,
     time: T,
     entity: Option<EntityId>,
+    #[cfg_attr(feature = "serde", serde(default))]
+    receiver: Option<EntityId>,
+    /// As text, since this type does not know the type of a delay.
+    #[cfg_attr(feature = "serde", serde(default))]
+    lookahead: Option<Box<str>>,
 }
 
 /// The cause of an [`Error`].
@@ -51,7 +57,7 @@ pub enum ErrorKind<T = u64> {
     /// A period was zero, negative, or too small to advance the time.
     Period,
     /// A handler tried to reschedule another entity's event or, under a lookahead, to cancel another
-    /// entity's periodic event.
+    /// entity's periodic event. Or it tried either on a multicast.
     ForeignKey,
     /// One rank of a cluster tried something that needs the whole model in one process: a serial event,
     /// a spawn, the concurrent queue, or scheduling for another rank's entity from outside a handler.
@@ -62,6 +68,12 @@ pub enum ErrorKind<T = u64> {
     /// A handler failed with an error of its own, through [`Context::fail`](crate::Context::fail) or
     /// [`Error::handler`].
     Handler(HandlerError),
+    /// A group was freed, or never made. [`Group::ALL`] cannot be changed or freed.
+    UnknownGroup(Group),
+    /// A range to colocate has this entity, which is in another such range.
+    Overlap(EntityId),
+    /// An entity was spawned with an id that was not reserved, or has been used.
+    NotReserved(EntityId),
 }
 
 /// A cause that has yet to be given its time and entity.
@@ -69,7 +81,32 @@ pub(crate) type Fault<T> = ErrorKind<T>;
 
 impl<T: Time> Error<T> {
     pub(crate) fn new(kind: ErrorKind<T>, time: T, entity: Option<EntityId>) -> Self {
-        Self { kind, time, entity }
+        Self {
+            kind,
+            time,
+            entity,
+            receiver: None,
+            lookahead: None,
+        }
+    }
+
+    /// Names the receiver of the refused event, and the model's lookahead if that was the cause.
+    pub(crate) fn sent_to(self, receiver: Option<EntityId>, lookahead: Option<T::Delay>) -> Self {
+        let lookahead = lookahead.filter(|_| matches!(self.kind, ErrorKind::Lookahead { .. }));
+        Self {
+            receiver,
+            lookahead: lookahead.map(|delay| format!("{delay:?}").into()),
+            ..self
+        }
+    }
+
+    /// The same failure, as that of `entity`'s handler at `time`.
+    pub(crate) fn in_handler(self, time: T, entity: EntityId) -> Self {
+        Self {
+            time,
+            entity: Some(entity),
+            ..self
+        }
     }
 
     /// A model's own error at `time`, for [`handle_serial`](crate::Entity::handle_serial) to return.
@@ -92,6 +129,11 @@ impl<T: Time> Error<T> {
     pub fn entity(&self) -> Option<EntityId> {
         self.entity
     }
+
+    /// The entity that the refused call was for, if it was for one.
+    pub fn receiver(&self) -> Option<EntityId> {
+        self.receiver
+    }
 }
 
 impl<T: Time> fmt::Display for ErrorKind<T> {
@@ -104,7 +146,7 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
                 )
             }
             Self::Time(error) => write!(f, "scheduled with a bad delay: {error}"),
-            Self::UnknownEntity(id) => write!(f, "sent to {id}, which was never spawned"),
+            Self::UnknownEntity(id) => write!(f, "{id} was never spawned"),
             Self::Lookahead { time } => {
                 write!(
                     f,
@@ -122,7 +164,8 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
             Self::Period => f.write_str("the period does not advance the time"),
             Self::ForeignKey => f.write_str(
                 "the event is for another entity, which alone can reschedule it or, \
-                 under a lookahead, cancel it if it is periodic",
+                 under a lookahead, cancel it if it is periodic; or it is a multicast, \
+                 which only the owner or a serial event can",
             ),
             Self::OneProcessOnly => f.write_str(
                 "serial events, spawning, the concurrent queue, and set-up for another rank's \
@@ -130,6 +173,12 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
             ),
             Self::Setup(reason) => f.write_str(reason),
             Self::Handler(error) => write!(f, "{error}"),
+            Self::UnknownGroup(Group::ALL) => {
+                f.write_str("`Group::ALL` cannot be changed or freed")
+            }
+            Self::UnknownGroup(group) => write!(f, "{group:?} was freed, or never made"),
+            Self::Overlap(id) => write!(f, "{id} is in another colocated range"),
+            Self::NotReserved(id) => write!(f, "the id of {id} is not reserved"),
         }
     }
 }
@@ -140,17 +189,23 @@ impl<T: Time> fmt::Display for Error<T> {
         if let Some(entity) = self.entity {
             write!(f, ", in {entity}")?;
         }
+        if let Some(receiver) = self.receiver.filter(|_| self.receiver != self.entity) {
+            write!(f, ", in a call for {receiver}")?;
+        }
         write!(f, ": {}", self.kind)?;
+        if let Some(lookahead) = &self.lookahead {
+            write!(
+                f,
+                " (the lookahead is {lookahead}; `colocate` lifts it among neighbours)"
+            )?;
+        }
         match self.kind {
             ErrorKind::Past { time, .. } if time == self.time => {
-                f.write_str(" (a later phase has begun, and the default is 0)")
+                f.write_str(" (a later phase has begun; `after(0)` stays in it)")
             }
             ErrorKind::Past { .. } => {
                 f.write_str(" (for a delay, write `after(delay)`, which must not be negative)")
             }
-            ErrorKind::Lookahead { .. } => f.write_str(
-                " (the earliest allowed is `after(lookahead)`, which float time may round up)",
-            ),
             _ => Ok(()),
         }
     }

@@ -43,9 +43,13 @@ impl<L> Mailboxes<L> {
         self.slots.iter().map(|slot| &**slot)
     }
 
-    #[allow(dead_code)]
     pub(crate) fn slots_mut(&mut self) -> impl Iterator<Item = &mut L> {
         self.slots.iter_mut().map(|slot| &mut **slot)
+    }
+
+    /// Has the next epoch give each worker the slots that it had in the last.
+    pub(crate) fn repeat_epoch(&mut self) {
+        self.by_column = !self.by_column;
     }
 
     /// The mailbox of a single worker, for running it without the barrier.

@@ -7,31 +7,23 @@ pub(crate) mod core;
 pub(crate) mod drive;
 pub(crate) mod error;
 pub(crate) mod handler_error;
-mod id;
-mod inbox;
+pub(crate) mod id;
+pub(crate) mod inbox;
 pub(crate) mod mailbox;
 pub(crate) mod moment;
+pub(crate) mod rules;
 pub(crate) mod sampler;
 #[cfg(feature = "serde")]
 mod saved;
 pub(crate) mod stats;
 pub(crate) mod team;
 pub(crate) mod when;
-
-pub(crate) use agenda::Agenda;
-pub(crate) use core::{Core, Ranked};
-#[cfg(feature = "tracing")]
-pub(crate) use drive::window_span;
-pub(crate) use drive::{Backend, Limit, Window, drive, next_moment};
-pub(crate) use error::{Fault, catch};
-pub(crate) use moment::Moment;
-pub(crate) use sampler::{Sampler, Stopwatch};
-pub(crate) use team::Team;
+pub(crate) mod window;
 
 pub use drive::Outcome;
 pub use error::{Error, ErrorKind, Failure};
 pub use handler_error::HandlerError;
-pub use id::EntityId;
+pub use id::{EntityId, Group};
 pub use stats::{Stats, WorkerStats};
 pub use team::Placement;
 pub use when::{When, after, at};

@@ -1,6 +1,6 @@
 //! The place of a batch in the order.
 
-use crate::Time;
+use crate::time::Time;
 
 /// A batch's (time, phase, round), packed so that one comparison orders two of them.
 ///
@@ -57,6 +57,23 @@ impl Moment {
     #[inline]
     pub(crate) const fn next_round(self) -> Self {
         Self(self.0 + 1)
+    }
+
+    /// The batch in phase 0 of `time` that follows this one. If that is its own time, so is its phase.
+    #[inline(always)]
+    pub(crate) const fn next_at(self, time: u64) -> Self {
+        let round = if time == self.ordinal() {
+            self.0 as u64 + 1
+        } else {
+            0
+        };
+        Self((time as u128) << 64 | round as u128)
+    }
+
+    /// The moment just before this one, if there is one.
+    #[inline]
+    pub(crate) const fn previous_or_first(self) -> Self {
+        Self(self.0.saturating_sub(1))
     }
 
     /// The moment just before this one, which must not be the very first.

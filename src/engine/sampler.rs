@@ -9,6 +9,10 @@ const SLOW: f64 = 20_000.0;
 const STRIDE: u64 = 8192;
 /// The cost of a window itself, which bounds how many go by untimed.
 const WINDOW: u64 = 64;
+/// A slow window earns one sample for each of these nanoseconds, or if it was not timed, these events.
+const NANOS_PER_CREDIT: f64 = 4000.0;
+const EVENTS_PER_CREDIT: u64 = 1024;
+const MOST_CREDIT: u64 = 4096;
 
 /// Picks the windows to time.
 #[derive(Default)]
@@ -17,6 +21,9 @@ pub(crate) struct Sampler {
     /// Windows since the last sample.
     windows: u64,
     samples: u64,
+    /// This many more windows are timed whatever their size. A slow window earns them, so that
+    /// where slow and fast ones alternate, it is not always the fast one that gets timed.
+    credit: u64,
 }
 
 impl Sampler {
@@ -28,13 +35,14 @@ impl Sampler {
 
     #[inline]
     pub(crate) fn is_due(&self, events: u64) -> bool {
-        self.budget <= events
+        self.budget <= events || self.credit > 0
     }
 
     #[inline]
     pub(crate) fn skip(&mut self, events: u64) {
         self.budget = self.budget.saturating_sub(events + WINDOW);
         self.windows += 1;
+        self.credit = (events / EVENTS_PER_CREDIT).min(MOST_CREDIT);
     }
 
     /// Ends a sample, and returns how many windows it stands for.
@@ -42,7 +50,11 @@ impl Sampler {
         self.samples += 1;
         // The stride varies, so that it cannot fall in step with a model's own rhythm.
         let stride = STRIDE / 2 + mix(self.samples) % STRIDE;
-        self.budget = if nanos < SLOW { stride } else { 0 };
+        self.budget = stride;
+        self.credit = self.credit.saturating_sub(1);
+        if nanos >= SLOW {
+            self.credit = ((nanos / NANOS_PER_CREDIT) as u64).clamp(self.credit, MOST_CREDIT);
+        }
         let skipped = std::mem::take(&mut self.windows) as f64;
         // A slow sample says little about the fast windows before it.
         1.0 + skipped * (SLOW / nanos).min(1.0)

@@ -12,8 +12,8 @@ use std::time::Duration;
 /// Only [`events`](Self::events), [`late`](Self::late) and [`undelivered`](Self::undelivered) are
 /// part of the result. The rest depend on threads and timing. `Display` prints them all.
 ///
-/// Few events in a window mean that there is little to run in parallel: declare a lookahead, or put
-/// events on common ticks. Much waiting in wide windows means that a few entities hold the work.
+/// Few events in a window mean that there is little to run in parallel: declare a lookahead, speculate,
+/// or put events on common ticks. Much waiting in wide windows means that a few entities hold the work.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Stats {
@@ -22,7 +22,7 @@ pub struct Stats {
     /// Batches run. Where several workers share a window of several batches, this counts those of
     /// the worker that had most.
     pub batches: u64,
-    /// Windows run. Without a lookahead, each is one batch.
+    /// Windows run, with each part of one that was cut. Without a lookahead or speculation, each is one batch.
     pub windows: u64,
     /// Windows that were shared among workers. The caller ran the rest inline.
     pub parallel_windows: u64,
@@ -30,6 +30,8 @@ pub struct Stats {
     pub late: u64,
     /// Events whose entity had despawned.
     pub undelivered: u64,
+    /// Events that were run ahead under [speculation](crate::Simulation::speculate), and undone.
+    pub undone: u64,
     /// Times that entities were moved between workers.
     pub rebalances: u64,
     /// Each worker's share. The first worker is the calling thread.
@@ -72,10 +74,16 @@ impl Stats {
     pub(crate) fn count_window(&mut self, events: u64, batches: u64, workers: usize) {
         self.events += events;
         self.batches += batches;
-        self.windows += 1;
         self.parallel_windows += u64::from(workers > 1);
-        let bits = (u64::BITS - events.leading_zeros()) as usize;
-        self.widths[bits.min(WIDTHS - 1)] += 1;
+        self.count_widths(events, 1);
+    }
+
+    /// Adds `windows` windows of `width` events each, but not their events.
+    #[inline]
+    pub(crate) fn count_widths(&mut self, width: u64, windows: u64) {
+        self.windows += windows;
+        let bits = (u64::BITS - width.leading_zeros()) as usize;
+        self.widths[bits.min(WIDTHS - 1)] += windows;
     }
 
     /// Adds a timed window that stands for `weight` windows. Times are in nanoseconds.
@@ -110,6 +118,9 @@ impl fmt::Display for Stats {
             f,
             "{windows} windows, {parallel_windows} of them parallel, {rebalances} rebalances"
         )?;
+        if self.undone > 0 {
+            write!(f, ", {} events undone", self.undone)?;
+        }
         for (range, count) in self.widths() {
             write!(
                 f,

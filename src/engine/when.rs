@@ -1,7 +1,7 @@
 //! How users say when an event is due.
 
-use super::{ErrorKind, Fault, Moment};
-use crate::{Time, TimeError};
+use super::moment::Moment;
+use crate::time::{Time, TimeError};
 
 /// When an event is due: a time or a delay, and a phase.
 ///
@@ -17,7 +17,7 @@ use crate::{Time, TimeError};
 #[derive(Clone, Copy, Debug)]
 pub struct When<T: Time = u64> {
     due: Due<T>,
-    phase: u8,
+    phase: Option<u8>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,18 +31,18 @@ enum Due<T: Time> {
 pub fn at<T: Time>(time: T) -> When<T> {
     When {
         due: Due::At(time),
-        phase: 0,
+        phase: None,
     }
 }
 
 /// `delay` after the current time, in phase 0. A sum that overflows is an error, and never wraps.
 ///
-/// In a later phase, `after(0)` has therefore passed: write `after(0).phase(cx.phase())`.
+/// `after(0)` means "at once": in the next round of the current phase.
 #[inline]
 pub fn after<T: Time>(delay: T::Delay) -> When<T> {
     When {
         due: Due::After(delay),
-        phase: 0,
+        phase: None,
     }
 }
 
@@ -51,31 +51,49 @@ impl<T: Time> When<T> {
     #[inline]
     #[must_use]
     pub fn phase(self, phase: u8) -> Self {
-        Self { phase, ..self }
+        Self {
+            phase: Some(phase),
+            ..self
+        }
     }
 
     #[inline(always)]
-    pub(crate) fn resolve(self, now: T) -> Result<Moment, TimeError> {
-        let time = match self.due {
-            Due::At(time) => time,
-            Due::After(delay) => now.try_add(delay)?,
+    pub(crate) fn resolve(self, now: T) -> Result<Target<T>, TimeError> {
+        let (time, is_delay) = match self.due {
+            Due::At(time) => (time, false),
+            Due::After(delay) => (now.try_add(delay)?, true),
         };
-        Ok(Moment::new(time.ordinal(), self.phase))
+        Ok(Target {
+            time,
+            phase: self.phase.unwrap_or(0),
+            keeps_phase: is_delay && self.phase.is_none(),
+        })
+    }
+}
+
+/// A [`When`] whose delay has been added. It fits in two registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<T> {
+    time: T,
+    phase: u8,
+    /// Whether it takes the current phase if it is for the current time.
+    keeps_phase: bool,
+}
+
+impl<T: Time> Target<T> {
+    /// Its moment, unless it is for the current time in a later phase.
+    #[inline(always)]
+    pub(crate) fn moment(self) -> Moment {
+        Moment::new(self.time.ordinal(), self.phase)
     }
 
-    /// Resolves it for a scheduler to whom `open` is the first batch that can still take events.
-    #[inline]
-    pub(crate) fn check(self, open: Moment, round_limit: u32) -> Result<Moment, Fault<T>> {
-        let due = self.resolve(open.time()).map_err(ErrorKind::Time)?;
-        if due < open.without_round() {
-            Err(ErrorKind::Past {
-                time: due.time(),
-                phase: due.phase(),
-            })
-        } else if due.max(open).round() >= round_limit.into() {
-            Err(ErrorKind::RoundLimit(round_limit))
+    /// Its moment, when `current` has the current time and phase.
+    #[inline(always)]
+    pub(super) fn moment_from(self, current: Moment) -> Moment {
+        if self.keeps_phase && self.time.ordinal() == current.ordinal() {
+            current.without_round()
         } else {
-            Ok(due)
+            self.moment()
         }
     }
 }

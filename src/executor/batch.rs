@@ -4,11 +4,12 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::engine::core::Core;
-use crate::engine::drive::{Backend, Window};
+use crate::engine::drive::{Backend, Condition};
 use crate::engine::error::catch;
 use crate::engine::mailbox::{Mailbox, Mailboxes};
 use crate::engine::moment::Moment;
 use crate::engine::sampler::Stopwatch;
+use crate::engine::window::Stretch;
 use crate::executor::Executor;
 use crate::executor::context::ExecutorContext;
 use crate::executor::cost::Plan;
@@ -55,15 +56,21 @@ where
     }
 
     #[inline]
-    fn admit(&mut self, due: Moment, event: E) {
+    fn admit(&mut self, due: Moment, event: E) -> Moment {
         self.executor.arrivals.push(Entry {
             time: due.ordinal(),
             value: Some((OUTSIDE, event)),
         });
+        Moment::NEVER
     }
 
     #[inline(always)]
-    fn run(&mut self, Window { first: moment, .. }: Window, onward: Option<Moment>) {
+    fn run(
+        &mut self,
+        Stretch { first: moment, .. }: Stretch,
+        onward: Moment,
+        condition: &mut Condition<'_>,
+    ) {
         let Self {
             executor,
             handler,
@@ -81,14 +88,15 @@ where
         } else {
             executor.run_shares(moment, plan, handler, results);
         }
-        executor.core.open = moment.next_round();
+        executor.core.clock.open = moment.next_round();
         (executor.core.stats).count_window(events as u64, 1, plan.workers);
         if let Some(wall) = plan.stopwatch.nanos() {
             executor.record_sample(moment, plan, wall);
         }
         executor.trim_if_due();
-        if let (1, Some(last)) = (events, onward) {
-            executor.run_single_events(last, handler, results);
+        executor.core.clock.rules.count_batch(moment, events as u64);
+        if events == 1 && onward > moment {
+            executor.run_single_events(onward, condition, handler, results);
         }
     }
 }
@@ -140,7 +148,7 @@ impl<E: Send, T: Time> Executor<E, T> {
             worker,
             moment,
             share: self.last_share,
-            round_limit: self.core.round_limit,
+            rules: &self.core.clock.rules,
         };
         for events in [&mut self.arrivals, &mut part] {
             if !events.is_empty() {
@@ -160,6 +168,7 @@ impl<E: Send, T: Time> Executor<E, T> {
     fn run_single_events<R>(
         &mut self,
         last: Moment,
+        condition: &mut Condition<'_>,
         handler: &impl Fn(E, &mut ExecutorContext<'_, E, T>) -> R,
         results: &mut Vec<R>,
     ) {
@@ -169,17 +178,17 @@ impl<E: Send, T: Time> Executor<E, T> {
             costs,
             ..
         } = self;
-        if self.in_use > 1 || core.stop || !core.failures.is_empty() {
+        if self.in_use > 1 || core.must_return() {
             return;
         }
-        let moment = core.open.previous();
+        let moment = core.clock.open.previous();
         #[cfg(feature = "tracing")]
         let _span = crate::engine::drive::window_span::<T>(0, moment);
         let mut cx = ExecutorContext {
             worker: &mut workers[0],
             moment,
             share: self.last_share,
-            round_limit: core.round_limit,
+            rules: &core.clock.rules,
         };
         let inbox = core.inbox.get();
         let estimate = costs.estimate(Moment::new(0, 0), 1);
@@ -192,7 +201,12 @@ impl<E: Send, T: Time> Executor<E, T> {
             );
             let calendar = cx.worker.agenda.phase_mut(0);
             calendar.first();
-            let Some(event) = calendar.pop_lone_if(|event| now < event.time && event.time < end)
+            let is_next = calendar
+                .lone_first()
+                .is_some_and(|event| now < event.time && event.time < end);
+            let Some(event) = (is_next && condition.holds())
+                .then(|| calendar.pop_sorted())
+                .flatten()
             else {
                 break;
             };
@@ -201,7 +215,7 @@ impl<E: Send, T: Time> Executor<E, T> {
             core.stats.count_window(1, 1, 1);
             estimate.skip(1);
         }
-        core.open = cx.moment.next_round();
+        core.clock.open = cx.moment.next_round();
         self.collect_effects();
     }
 
@@ -233,7 +247,7 @@ impl<E: Send, T: Time> Executor<E, T> {
             .map(|part| part.as_mut_slice());
         let merge = Mutex::new(Merge::new(parts, &mut self.heads, &mut self.last_share));
         let finished = Mutex::new(SmallVec::<[_; 32]>::new());
-        let round_limit = self.core.round_limit;
+        let rules = &self.core.clock.rules;
 
         let job = |worker: &mut Worker<E, T>, _mailbox: Mailbox<'_, ()>| {
             #[cfg(feature = "tracing")]
@@ -248,7 +262,7 @@ impl<E: Send, T: Time> Executor<E, T> {
                     worker,
                     moment,
                     share: id,
-                    round_limit,
+                    rules,
                 };
                 let mut results = Vec::with_capacity(size);
                 // Much of a share was written on other cores.

@@ -6,7 +6,8 @@ use crate::engine::core::Ranked;
 use crate::engine::error::{Error, ErrorKind, Failure, Fault};
 use crate::engine::handler_error::HandlerError;
 use crate::engine::moment::Moment;
-use crate::engine::when::{When, at};
+use crate::engine::rules::Rules;
+use crate::engine::when::{Target, When};
 use crate::executor::merge::ShareId;
 use crate::executor::worker::Worker;
 use crate::time::Time;
@@ -17,7 +18,7 @@ pub struct ExecutorContext<'a, E, T: Time = u64> {
     pub(super) moment: Moment,
     /// The share that this event is in.
     pub(super) share: ShareId,
-    pub(super) round_limit: u32,
+    pub(super) rules: &'a Rules<T>,
 }
 
 impl<E, T: Time> ExecutorContext<'_, E, T> {
@@ -41,8 +42,10 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
     #[inline(always)]
     pub fn schedule(&mut self, event: E, when: impl Into<When<T>>) {
         match when.into().resolve(self.now()) {
-            Ok(due) if due.ordinal() > self.moment.ordinal() => self.push(due, event),
-            Ok(due) => self.schedule_checked(event, due.time(), due.phase()),
+            Ok(target) if target.moment().ordinal() > self.moment.ordinal() => {
+                self.push(target.moment(), event)
+            }
+            Ok(target) => self.schedule_checked(event, target),
             Err(error) => self.record_failure(ErrorKind::Time(error), Some(event)),
         }
     }
@@ -59,11 +62,8 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
     }
 
     #[inline(never)]
-    fn schedule_checked(&mut self, event: E, time: T, phase: u8) {
-        match at(time)
-            .phase(phase)
-            .check(self.moment.next_round(), self.round_limit)
-        {
+    fn schedule_checked(&mut self, event: E, target: Target<T>) {
+        match self.rules.check(target, self.moment.next_round()) {
             Ok(due) => self.push(due, event),
             Err(fault) => self.record_failure(fault, Some(event)),
         }

@@ -16,9 +16,8 @@ use rayon::ThreadPool;
 pub use context::ExecutorContext;
 
 use crate::engine::core::Core;
-use crate::engine::drive::{Limit, Outcome, drive, next_moment};
+use crate::engine::drive::{Limit, Outcome, drive};
 use crate::engine::error::{Error, Failure};
-use crate::engine::moment::Moment;
 use crate::engine::stats::Stats;
 use crate::engine::team::{Placement, Team};
 use crate::engine::when::When;
@@ -135,7 +134,7 @@ impl<E: Send, T: Time> Executor<E, T> {
     /// As [`Simulation::round_limit`](crate::Simulation::round_limit).
     #[must_use]
     pub fn round_limit(mut self, rounds: u32) -> Self {
-        self.core.round_limit = rounds.max(1);
+        self.core.clock.rules.round_limit = Some(rounds.max(1));
         self
     }
 }
@@ -281,7 +280,7 @@ impl<E: Send, T: Time> Executor<E, T> {
     /// Hands the event back if the time has passed or overflows.
     #[inline]
     pub fn schedule(&mut self, event: E, when: impl Into<When<T>>) -> Result<(), Failure<E, T>> {
-        match when.into().check(self.core.open, self.core.round_limit) {
+        match self.core.clock.check(when.into()) {
             Ok(due) => {
                 self.workers[0]
                     .agenda
@@ -299,7 +298,7 @@ impl<E: Send, T: Time> Executor<E, T> {
 
     /// The time of the batch that would run next.
     pub fn next_time(&self) -> Option<T> {
-        next_moment(&self.core, self.next_held()).map(Moment::time)
+        self.core.next_time(self.next_held())
     }
 
     /// The number of pending events, with those in the [`queue`](Self::queue).

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::EntityId;
+use crate::engine::id::EntityId;
 use crate::mix::mix;
 
 /// Names a pending event of a [`Simulation`](crate::Simulation), to cancel or reschedule it.
@@ -17,9 +17,11 @@ use crate::mix::mix;
 #[cfg_attr(feature = "serde", serde(transparent))]
 pub struct EventKey {
     pub(super) name: Name,
+    /// The slot that its event was first given, which saves hashing the name while it stays there.
+    /// It depends on the workers, so it is no part of a key's value.
     #[cfg_attr(feature = "serde", serde(skip))]
-    pub(super) hint: Hint,
-    /// Which simulation the hint is for. A twin of that one has equal names, but other slots.
+    pub(super) slot: u32,
+    /// The simulation that the slot is in, or 0 for none. A copy of it has equal names, but other slots.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub(super) instance: u32,
 }
@@ -37,48 +39,57 @@ pub(crate) struct Name {
     sender: u64,
 }
 
-/// The slot that an event was first given, which saves hashing its name while it stays there.
-/// It depends on the workers, so it is no part of a key's value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Hint(pub(super) u32);
+/// Where a key's event may be.
+#[derive(Clone, Copy)]
+pub(crate) struct Hint {
+    pub(super) slot: u32,
+    /// Whether the slot was given by this simulation. If so, an event that is neither there nor in the
+    /// index has gone.
+    pub(super) is_current: bool,
+}
 
 impl Hint {
-    pub(super) const NONE: Self = Self(u32::MAX);
+    pub(super) const NONE: Self = Self {
+        slot: u32::MAX,
+        is_current: false,
+    };
+
+    /// For an event that was put in the index when it was scheduled.
+    pub(super) const INDEXED: Self = Self {
+        is_current: true,
+        ..Self::NONE
+    };
 }
 
-impl Default for Hint {
-    fn default() -> Self {
-        Self::NONE
-    }
-}
-
+/// A number for a simulation, or for a restored state of one. It is never 0.
 pub(super) fn new_instance() -> u32 {
-    static INSTANCES: AtomicU32 = AtomicU32::new(0);
-    INSTANCES.fetch_add(1, Relaxed)
+    static INSTANCES: AtomicU32 = AtomicU32::new(1);
+    INSTANCES.fetch_add(1, Relaxed).max(1)
 }
 
 impl EventKey {
-    /// The entity that the event is for.
+    /// The entity that the event is for. For a multicast, it is an id that no entity has.
     #[inline]
     pub fn entity(self) -> EntityId {
         self.name.entity()
     }
 
-    pub(super) fn without_hint(name: Name) -> Self {
+    /// The key of an event that is put in its table's index.
+    pub(super) fn indexed(name: Name, instance: u32) -> Self {
         Self {
             name,
-            hint: Hint::NONE,
-            instance: 0,
+            slot: Hint::NONE.slot,
+            instance,
         }
     }
 
-    #[inline]
-    pub(super) fn hint_for(self, instance: u32) -> Hint {
-        if self.instance == instance {
-            self.hint
-        } else {
-            Hint::NONE
-        }
+    /// Its hint in the simulation `instance`. `None` if its time was before the ordinal `now`.
+    #[inline(always)]
+    pub(super) fn hint(self, instance: u32, now: u64) -> Option<Hint> {
+        (self.name.time >= now || self.name.is_periodic()).then_some(Hint {
+            slot: self.slot,
+            is_current: self.instance == instance,
+        })
     }
 }
 
@@ -106,6 +117,19 @@ impl Name {
         }
     }
 
+    /// The name of an event that has no key, which only says who sent it, if that is known.
+    pub(super) fn unkeyed(from: Option<EntityId>, to: EntityId) -> Self {
+        Self {
+            time: 0,
+            receiver: to.index(),
+            sender: from.unwrap_or(EntityId::MULTICAST).index(),
+        }
+    }
+
+    pub(super) fn sender(self) -> Option<EntityId> {
+        Some(EntityId::new(self.sender & ID_MASK)).filter(|&id| id != EntityId::MULTICAST)
+    }
+
     /// What a refused call returns. It names no event.
     pub(super) fn void(to: EntityId) -> Self {
         Self {
@@ -130,6 +154,7 @@ impl Name {
         self.time
     }
 
+    #[inline]
     pub(super) fn is_periodic(self) -> bool {
         self.sender & PERIODIC != 0
     }

@@ -1,13 +1,23 @@
-//! Runs a simulation's windows on its workers.
+//! Runs a simulation's stretches on its workers.
 
-use super::pending::Addressees;
-use super::placement::Sample;
-use super::worker::{LetterOf, Report, Shift, Sprint, Worker};
-use crate::engine::mailbox::Mailbox;
-use crate::engine::{Backend, Core, Limit, Moment, Ranked, Stopwatch, Window, drive, next_moment};
-use crate::{
-    Entity, EntityId, Error, ErrorKind, Failure, Outcome, Placement, Simulation, Time, World,
-};
+use super::Simulation;
+use super::model::{Entity, World};
+use super::partitions::Partitions;
+use super::partitions::balance::Task;
+use super::window::{DeepRounds, Report, Solo};
+use crate::engine::core::{Core, Ranked};
+use crate::engine::drive::{Backend, Condition, Limit, Outcome, drive};
+use crate::engine::error::{Error, ErrorKind, Failure};
+use crate::engine::id::EntityId;
+use crate::engine::moment::Moment;
+use crate::engine::window::Stretch;
+use crate::time::Time;
+
+/// Buffers are reviewed after this many stretches and runs, or sooner after so many events. With several
+/// workers that takes a meeting, and so it waits for more events.
+const TRIM_STRETCHES: u64 = 32;
+const TRIM_EVENTS_ALONE: u64 = 1 << 10;
+const TRIM_EVENTS: u64 = 1 << 15;
 
 /// Running. Each of these uses the calling thread as a worker, and blocks it until the others are done.
 impl<M: Entity<W>, W: World> Simulation<M, W> {
@@ -65,7 +75,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// The time of the batch that would run next.
     pub fn next_time(&mut self) -> Option<W::Time> {
         let held = self.next();
-        next_moment(&self.core, held).map(Moment::time)
+        self.core.next_time(held)
     }
 }
 
@@ -81,172 +91,228 @@ impl<M: Entity<W>, W: World> Backend for Simulation<M, W> {
 
     #[inline]
     fn prepare(&mut self) -> Result<(), String> {
-        if self.in_serial_event {
+        if self.runtime.in_serial_event {
             return Err("a serial handler cannot run its own simulation".into());
         }
-        if self.shared.layout.is_partial() {
+        if self.partitions.layout().is_partial() {
             return Err("one rank's part can only be run through its cluster".into());
         }
         self.prepare_workers()
     }
 
+    #[inline]
+    fn resume(&mut self) {
+        if (self.owner.serial.as_ref()).is_some_and(|serial| !serial.batch.is_empty()) {
+            self.run_serial_batch();
+        }
+    }
+
     #[inline(always)]
     fn next(&mut self) -> Moment {
-        let parallel = *self.next.get_or_insert_with(|| {
-            self.workers
-                .iter_mut()
-                .map(|worker| worker.pending.next())
-                .min()
-                .unwrap_or(Moment::NEVER)
-        });
-        parallel.min(self.next_serial())
+        let owner = self.owner.next_serial().min(self.owner.next_series());
+        self.partitions.next().min(owner)
     }
 
     #[inline(always)]
-    fn next_serial(&mut self) -> Moment {
-        self.serial
-            .as_mut()
-            .map_or(Moment::NEVER, |serial| serial.next())
+    fn begin(&mut self, first: Moment, opens_window: bool) -> Moment {
+        if opens_window {
+            self.owner.ids.visible = self.owner.ids.spawned;
+        }
+        if self.owner.next_series() <= first {
+            self.repeat_multicasts(first);
+        }
+        (self.owner.next_serial().max(first)).min(self.owner.next_series().previous())
     }
 
-    fn admit(&mut self, due: Moment, (to, event): Self::Arrival) {
-        if self.knows(to) {
-            return self.pending_for(to).admit(due, to, event);
+    fn admit(&mut self, due: Moment, (to, event): Self::Arrival) -> Moment {
+        if to == EntityId::SERIAL {
+            self.owner.serial_queue().admit(due, to, event);
+            return due;
+        } else if to.index() < self.owner.ids.visible {
+            self.partitions.admit(due, to, event);
+        } else {
+            let error =
+                Error::new(ErrorKind::UnknownEntity(to), due.time(), None).sent_to(Some(to), None);
+            let (rank, event) = (0, Some(event));
+            let value = Failure { error, event };
+            self.core.failures.push(Ranked {
+                moment: due,
+                rank,
+                value,
+            });
         }
-        let error = Error::new(ErrorKind::UnknownEntity(to), due.time(), None);
-        self.core.failures.push(Ranked {
-            moment: due,
-            rank: 0,
-            value: Failure {
-                error,
-                event: Some(event),
-            },
-        });
+        Moment::NEVER
     }
 
     #[inline(always)]
-    fn run(&mut self, window: Window, onward: Option<Moment>) {
-        if self.run_window(window, onward) {
-            self.review_placement();
-        }
+    fn run(&mut self, stretch: Stretch, onward: Moment, condition: &mut Condition<'_>) {
+        let report = if self.partitions.next() > stretch.last {
+            self.core.stats.count_widths(0, 1);
+            Report::IDLE
+        } else if self.partitions.is_alone() {
+            self.run_alone(stretch, onward, condition)
+        } else {
+            self.run_together(stretch, onward, |_, deep| deep)
+        };
+        self.end_stretch(stretch, &report);
+        self.review(&report);
+    }
+
+    #[inline]
+    fn finish(&mut self) {
+        self.partitions.deliver();
+        self.trim_after(0);
     }
 }
 
 impl<M: Entity<W>, W: World> Simulation<M, W> {
     #[inline]
     pub(super) fn prepare_workers(&mut self) -> Result<(), String> {
-        self.team.prepare()?;
-        if self.team.placement == Placement::Even || !self.governor.has_measured() {
-            self.spread();
-        }
+        self.partitions.team.prepare()?;
+        self.spread();
         Ok(())
     }
 
-    /// Returns whether the placement is due for a review.
-    #[inline(always)]
-    pub(super) fn run_window(&mut self, window: Window, onward: Option<Moment>) -> bool {
-        let stopwatch = self.sampler.start(0);
-        let report = self.run_workers(window, onward, stopwatch);
-        self.next = Some(report.next);
-        self.core.open = self.core.open.max(report.open);
-        self.core
-            .stats
-            .count_window(report.events, report.batches.into(), self.workers.len());
-        match stopwatch.nanos() {
-            Some(wall) => self.record_sample(wall, report.events),
-            None => self.sampler.skip(report.events),
-        }
-
-        if report.has_effects || self.next_serial() <= window.last {
-            self.finish_window(window, report);
-        }
-        stopwatch.is_on() || self.team.placement != Placement::Measured
-    }
-
-    #[inline(always)]
-    fn run_workers(
-        &mut self,
-        window: Window,
-        onward: Option<Moment>,
-        stopwatch: Stopwatch,
-    ) -> Report {
-        let shift = Shift {
-            window,
-            lookahead: self.core.lookahead,
-            round_limit: self.core.round_limit,
-        };
-        match &mut self.workers[..] {
-            [alone] if !self.shared.layout.is_partial() => {
-                #[cfg(feature = "tracing")]
-                let _span = crate::engine::window_span::<W::Time>(0, window.first);
-                let onward =
-                    onward.filter(|_| !stopwatch.is_on() && self.core.inbox.get().is_none());
-                let (stats, sampler) = (&mut self.core.stats, &mut self.sampler);
-                let sprint = onward.map(|last| Sprint {
-                    last,
-                    stats,
-                    sampler,
-                });
-                alone.run(&shift, sprint, &self.shared, self.post.only_mailbox())
-            }
-            _ => self.run_together(shift, stopwatch.is_on()),
-        }
-    }
-
-    #[inline(never)]
-    fn run_together(&mut self, shift: Shift<W::Time>, timed: bool) -> Report {
-        let (shared, addressees) = (&*self.shared, self.in_transit.unwrap_or(Addressees::NONE));
-        let work = move |worker: &mut Worker<M, W>, mut mailbox: Mailbox<'_, LetterOf<M, W>>| {
-            #[cfg(feature = "tracing")]
-            let _span = crate::engine::window_span::<W::Time>(mailbox.worker(), shift.window.first);
-            let stopwatch = Stopwatch::start(timed);
-            worker.pending.receive(&mut mailbox, addressees);
-            let report = worker.run(&shift, None, shared, mailbox);
-            Report {
-                busy: stopwatch.nanos().unwrap_or(0.0) as f32,
-                ..report
-            }
-        };
-        let mut total = Report::IDLE;
-        self.busy.clear();
-        self.team
-            .meet(&mut self.workers, &mut self.post, work, |_, report| {
-                if timed {
-                    self.busy.push(report.busy.into());
-                }
-                total.merge(report);
-            });
-        self.in_transit = Some(total.addressees);
-        total
-    }
-
-    #[inline(never)]
-    fn record_sample(&mut self, wall: f64, events: u64) {
-        let busy = if self.workers.len() == 1 {
-            &[wall]
-        } else {
-            &self.busy[..]
-        };
-        let weight = self.sampler.record(wall);
-        self.core.stats.count_sample(wall, busy, weight);
-        self.governor.record(Sample {
-            wall,
-            busy,
-            events,
-            weight,
-        });
-    }
-
-    /// Delivers the last window's letters. Whatever is enqueued next then comes after them.
+    /// Shares the entities out as the placement asks before anything has been measured.
     #[inline]
-    pub(super) fn settle(&mut self) {
-        if let Some(addressees) = self.in_transit.take() {
-            let receive = |worker: &mut Worker<M, W>, mut mailbox: Mailbox<'_, LetterOf<M, W>>| {
-                worker.pending.receive(&mut mailbox, addressees);
-                Report::IDLE
-            };
-            self.team
-                .meet(&mut self.workers, &mut self.post, receive, |_, _| {});
+    pub(super) fn spread(&mut self) {
+        let has_moved =
+            (self.runtime.balancer).prepare(&mut self.partitions, self.owner.ids.spawned);
+        self.core.stats.rebalances += u64::from(has_moved && self.core.stats.windows > 0);
+    }
+
+    #[inline(always)]
+    fn run_alone(
+        &mut self,
+        stretch: Stretch,
+        onward: Moment,
+        condition: &mut Condition<'_>,
+    ) -> Report {
+        let Self { core, runtime, .. } = self;
+        let (stopwatch, windows) = (runtime.balancer.start(), core.stats.windows);
+        let solo = Solo {
+            last: onward,
+            quota: runtime.balancer.quota(),
+            clock: &mut core.clock,
+            ids: &mut self.owner.ids,
+            stats: &mut core.stats,
+            inbox: core.inbox.get(),
+            condition,
+        };
+        let report = self.partitions.run_alone(stretch, &self.shared, solo);
+        let windows = core.stats.windows - windows;
+        runtime
+            .balancer
+            .record(stopwatch, &report, windows, None, &mut core.stats);
+        report
+    }
+
+    /// `sum` is as for [`Partitions::run_together`].
+    #[inline(always)]
+    pub(super) fn run_together(
+        &mut self,
+        mut stretch: Stretch,
+        onward: Moment,
+        sum: impl FnMut(&mut Partitions<M, W>, DeepRounds) -> DeepRounds,
+    ) -> Report {
+        let speculator = self.speculator().filter(|_| {
+            onward > stretch.last
+                && self.runtime.balancer.wants_speculation()
+                && !self.core.clock.rules.is_deep(stretch.first)
+        });
+        if speculator.is_some() {
+            stretch.last = onward
+                .min(self.core.next_arrival().previous_or_first())
+                .max(stretch.first);
         }
+        let Self {
+            core,
+            runtime,
+            partitions,
+            ..
+        } = self;
+        let stopwatch = runtime.balancer.start();
+        let task = Task {
+            stretch,
+            clock: &mut core.clock,
+            ids: self.owner.ids,
+            shared: &self.shared,
+            is_timed: stopwatch.is_on(),
+        };
+        let (report, undone) = match speculator {
+            Some(speculator) => partitions.speculate(task, speculator),
+            None => (partitions.run_together(task, sum), 0),
+        };
+        core.clock.window.count += report.events;
+        core.stats.undone += undone;
+        core.stats.count_widths(report.events, 1);
+        core.stats.parallel_windows += u64::from(partitions.layout().workers() > 1);
+        runtime.balancer.record(
+            stopwatch,
+            &report,
+            1,
+            Some(partitions.busy()),
+            &mut core.stats,
+        );
+        report
+    }
+
+    /// Set if the model lets workers speculate. Under a lookahead, where a stop lands depends on plain windows.
+    #[inline(always)]
+    fn speculator(&self) -> Option<super::window::speculate::Speculator<M, W>> {
+        let is_allowed =
+            self.core.clock.rules.lookahead.is_none() && !self.partitions.layout().is_partial();
+        self.runtime.speculator.filter(|_| is_allowed)
+    }
+
+    /// Brings the clock and the counts up to date, and does what the caller must do alone.
+    #[inline(always)]
+    pub(super) fn end_stretch(&mut self, stretch: Stretch, report: &Report) {
+        let core = &mut self.core;
+        core.clock.open = core.clock.open.max(report.open);
+        core.stats.events += report.events;
+        core.stats.batches += u64::from(report.batches);
+        let serial = self.owner.next_serial().max(stretch.first);
+        let serial = (serial <= stretch.last || serial < report.open).then_some(serial);
+        if report.has_output || serial.is_some() {
+            self.run_serial_part(report, serial);
+        }
+    }
+
+    /// Moves entities and frees memory, if it is time to. All the mail must be in this process.
+    #[inline(always)]
+    pub(super) fn review(&mut self, report: &Report) {
+        let (spawned, may_speculate) = (self.owner.ids.spawned, self.speculator().is_some());
+        if (self.runtime.balancer).review(
+            &mut self.partitions,
+            spawned,
+            &self.core.stats,
+            may_speculate,
+        ) {
+            self.core.stats.rebalances += 1;
+        }
+        self.trim_after(report.events);
+    }
+
+    #[inline(always)]
+    fn trim_after(&mut self, events: u64) {
+        let due = if self.partitions.is_alone() {
+            TRIM_EVENTS_ALONE
+        } else {
+            TRIM_EVENTS
+        };
+        let since = &mut self.runtime.since_trim;
+        *since += events.max(due / TRIM_STRETCHES);
+        if *since >= due {
+            self.trim();
+        }
+    }
+
+    #[inline(never)]
+    fn trim(&mut self) {
+        self.runtime.since_trim = 0;
+        self.partitions.trim();
+        self.owner.trim();
+        self.runtime.output.trim();
     }
 }

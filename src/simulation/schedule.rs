@@ -1,8 +1,16 @@
 //! Scheduling by the owner: between runs, or in a serial event.
 
-use super::pending::{Action, Body, Item, Pending, Special};
-use crate::engine::{Fault, Moment};
-use crate::{Entity, EntityId, Error, ErrorKind, EventKey, Failure, Simulation, Time, When, World};
+use super::Simulation;
+use super::key::{EventKey, Hint};
+use super::model::{Entity, World};
+use super::rules::Sender;
+use super::state::item::{Action, Named};
+use super::state::queue::LocalQueue;
+use crate::engine::error::{Error, ErrorKind, Failure, Fault};
+use crate::engine::id::EntityId;
+use crate::engine::moment::Moment;
+use crate::engine::when::When;
+use crate::time::Time;
 
 type Refusal<M, W> = Failure<<M as Entity<W>>::Event, <W as World>::Time>;
 
@@ -27,10 +35,10 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ) -> Result<(), Refusal<M, W>> {
         match self.check(to, when.into()) {
             Ok(due) => {
-                self.enqueue_last(due, Item::Plain(to, event));
+                self.enqueue(due, to, event);
                 Ok(())
             }
-            Err(fault) => Err(self.core.refuse(fault, Some(event))),
+            Err(fault) => Err(self.refuse(fault, to, Some(event))),
         }
     }
 
@@ -46,7 +54,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         event: M::Event,
         when: impl Into<When<W::Time>>,
     ) -> Result<EventKey, Refusal<M, W>> {
-        self.send_special(to, Action::Once(event), when.into())
+        self.send_action(to, Action::Once(event), when.into())
     }
 
     /// Sends a copy of `event` at `first` and every `period` after it, as
@@ -65,14 +73,18 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     where
         M::Event: Clone,
     {
-        self.send_special(to, Action::repeat(event, period), first.into())
+        self.send_action(to, Action::repeat(event, period), first.into())
     }
 
     /// Cancels an event and returns it, or `None` if it has gone. A cluster's rank has only the events
     /// of its own entities.
     #[inline]
     pub fn cancel(&mut self, key: EventKey) -> Option<M::Event> {
-        self.withdraw(key)?.into_event()
+        let hint = self.hint(key)?;
+        match key.entity() {
+            EntityId::MULTICAST => Some(self.withdraw_multicast(key.name)?.0.event),
+            id => self.queue_of(id).cancel(key.name, hint)?.into_event(),
+        }
     }
 
     /// Moves an event to another time, behind those already there, and returns its new key. A
@@ -87,25 +99,36 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         key: EventKey,
         when: impl Into<When<W::Time>>,
     ) -> Result<Option<EventKey>, Error<W::Time>> {
-        if self.shared.layout.is_abroad(key.entity()) {
-            return Err(self.core.error(ErrorKind::OneProcessOnly, None));
-        }
-        self.settle();
-        let hint = key.hint_for(self.shared.instance);
-        let due = self.check(key.entity(), when.into());
-        let Some(action) = self.pending_for(key.entity()).table.find(key.name, hint) else {
+        let (to, when) = (key.entity(), when.into());
+        let moved = match self.hint(key) {
+            Some(_) if to == EntityId::MULTICAST => self.reschedule_multicast(key.name, when),
+            _ if to != EntityId::MULTICAST && self.partitions.layout().is_remote(to) => {
+                Err(ErrorKind::OneProcessOnly)
+            }
+            Some(hint) => self.reschedule_event(key, hint, when),
+            None => Ok(None),
+        };
+        moved.map_err(|fault| self.refuse(fault, to, None).error)
+    }
+
+    fn reschedule_event(
+        &mut self,
+        key: EventKey,
+        hint: Hint,
+        when: When<W::Time>,
+    ) -> Result<Option<EventKey>, Fault<W::Time>> {
+        let (to, due) = (key.entity(), self.check(key.entity(), when));
+        let queue = self.queue_of(to);
+        let Some(action) = queue.table.find(key.name, hint) else {
             return Ok(None);
         };
-        let due = due
-            .and_then(|due| action.check(due))
-            .map_err(|fault| self.core.error(fault, None))?;
-        Ok(self
-            .withdraw(key)
-            .map(|action| self.issue(due, key.entity(), action)))
+        let due = action.check(due?)?;
+        let action = queue.cancel(key.name, hint);
+        Ok(action.map(|action| self.issue(due, to, action)))
     }
 
     #[inline]
-    fn send_special(
+    fn send_action(
         &mut self,
         to: EntityId,
         action: Action<M::Event, W::Time>,
@@ -113,92 +136,99 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ) -> Result<EventKey, Refusal<M, W>> {
         match self.check(to, when).and_then(|due| action.check(due)) {
             Ok(due) => Ok(self.issue(due, to, action)),
-            Err(fault) => Err(self.core.refuse(fault, action.into_event())),
+            Err(fault) => Err(self.refuse(fault, to, action.into_event())),
         }
     }
 
     #[inline]
     fn issue(&mut self, due: Moment, to: EntityId, action: Action<M::Event, W::Time>) -> EventKey {
-        self.make_way(to);
-        let special = Special::issue(EntityId::SERIAL, &mut self.counters.keys, to, due, action);
-        let (name, instance) = (special.name, self.shared.instance);
-        let pending = self.pending_at(due, to);
-        let ticket = pending.table.issue(special);
-        pending.push(due, Body::special(to, due.phase(), ticket));
+        let named = Named::issue(
+            EntityId::SERIAL,
+            &mut self.owner.counters.keys,
+            to,
+            due,
+            action,
+        );
+        let (name, instance) = (named.name, self.shared.instance);
+        let queue = self.queue_for(to, due);
+        let (body, slot) = queue.table.issue(named, due.phase());
+        queue.push(due, body);
         EventKey {
             name,
-            hint: ticket.hint(),
+            slot,
             instance,
         }
     }
 
     #[inline]
-    fn withdraw(&mut self, key: EventKey) -> Option<Action<M::Event, W::Time>> {
-        if key.entity() != EntityId::SERIAL {
-            self.settle();
-            self.next = None;
+    pub(super) fn sender(&self) -> Sender<'_, W::Time> {
+        Sender {
+            entity: None,
+            open: self.core.clock.open,
+            known: self.owner.ids.spawned,
+            rules: &self.core.clock.rules,
+            layout: self.partitions.layout(),
         }
-        let hint = key.hint_for(self.shared.instance);
-        self.pending_for(key.entity()).cancel(key.name, hint)
-    }
-
-    #[inline]
-    pub(super) fn knows(&self, id: EntityId) -> bool {
-        id.index() < self.shared.spawned || id == EntityId::SERIAL
     }
 
     #[inline]
     fn check(&self, to: EntityId, when: When<W::Time>) -> Result<Moment, Fault<W::Time>> {
-        let due = when.check(self.core.open, self.core.round_limit)?;
-        if !self.knows(to) {
-            Err(ErrorKind::UnknownEntity(to))
-        } else if self.shared.layout.is_abroad(to) {
-            Err(ErrorKind::OneProcessOnly)
-        } else {
-            Ok(due)
+        let target = when.resolve(self.now()).map_err(ErrorKind::Time)?;
+        self.sender().check(to, target)
+    }
+
+    #[cold]
+    fn refuse(
+        &self,
+        fault: Fault<W::Time>,
+        to: EntityId,
+        event: Option<M::Event>,
+    ) -> Refusal<M, W> {
+        let error = self.core.error(fault, None).sent_to(Some(to), None);
+        Failure { error, event }
+    }
+
+    /// Where to look for the key's event, unless its time has passed.
+    #[inline]
+    pub(super) fn hint(&self, key: EventKey) -> Option<Hint> {
+        key.hint(self.shared.instance, self.core.clock.open.ordinal())
+    }
+
+    /// Enqueues a plain event that has been checked, behind all that handlers have sent.
+    #[inline]
+    pub(super) fn enqueue(&mut self, due: Moment, to: EntityId, event: M::Event) {
+        let item = self.shared.item(Some(EntityId::SERIAL), to, event);
+        self.queue_for(to, due).insert(due, item);
+    }
+
+    /// The queue to which an event for `to` is about to be added.
+    #[inline]
+    pub(super) fn queue_for(
+        &mut self,
+        to: EntityId,
+        due: Moment,
+    ) -> &mut LocalQueue<M::Event, W::Time> {
+        if to == EntityId::SERIAL {
+            return self.owner.serial_queue();
+        }
+        self.spread_before_first_event();
+        self.partitions.queue_for(to, due)
+    }
+
+    /// The queue of `id`'s events.
+    #[inline]
+    pub(super) fn queue_of(&mut self, id: EntityId) -> &mut LocalQueue<M::Event, W::Time> {
+        match id {
+            EntityId::SERIAL => self.owner.serial_queue(),
+            _ => self.partitions.queue(id),
         }
     }
 
-    /// Enqueues behind all that handlers have sent.
+    /// Most models have all their entities by their first event, and no event has to move with them yet.
     #[inline]
-    pub(super) fn enqueue_last(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
-        self.make_way(item.entity());
-        self.enqueue(due, item);
-    }
-
-    /// Puts all that has been sent to `to` in the queue that its next event will join.
-    #[inline]
-    fn make_way(&mut self, to: EntityId) {
-        if !self.has_events {
-            // Most models have all their entities by now, and nothing else has to move with them yet.
-            self.has_events = true;
+    pub(super) fn spread_before_first_event(&mut self) {
+        if !std::mem::replace(&mut self.runtime.has_events, true) {
             self.spread();
-        }
-        if to != EntityId::SERIAL {
-            self.settle();
-        }
-    }
-
-    #[inline]
-    pub(super) fn enqueue(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
-        self.pending_at(due, item.entity()).insert(due, item);
-    }
-
-    /// The queue for an event that is about to be added.
-    #[inline]
-    fn pending_at(&mut self, due: Moment, to: EntityId) -> &mut Pending<M::Event, W::Time> {
-        if to != EntityId::SERIAL {
-            self.next = self.next.map(|next| next.min(due));
-        }
-        self.pending_for(to)
-    }
-
-    #[inline]
-    pub(super) fn pending_for(&mut self, id: EntityId) -> &mut Pending<M::Event, W::Time> {
-        if id == EntityId::SERIAL {
-            self.serial.get_or_insert_default()
-        } else {
-            &mut self.workers[self.shared.layout.owner(id)].pending
         }
     }
 }

@@ -1,112 +1,175 @@
-//! What the caller does alone after a window: the handlers' requests, and then the serial events.
+//! What the caller does alone after a stretch: the handlers' requests, and then the serial events.
 
-use super::pending::{Body, Content, Due, Item};
-use super::worker::{Report, Request, Worker, rank};
-use crate::engine::{Backend, Moment, Ranked, Window, catch};
-use crate::{Entity, EntityId, ErrorKind, Failure, Simulation, World};
+use super::Simulation;
+use super::context::order::shuffle;
+use super::context::output::{Child, Request, rank, ranked_entity};
+use super::model::{Entity, World};
+use super::state::body::{Body, Content};
+use super::state::item::Item;
+use super::state::queue::Opened;
+use super::window::Report;
+use crate::engine::core::Ranked;
+use crate::engine::error::{Error, ErrorKind, Failure, Fault, catch};
+use crate::engine::id::EntityId;
+use crate::engine::moment::Moment;
+use crate::queue::calendar::Entry;
+
+const SERIAL: EntityId = EntityId::SERIAL;
 
 impl<M: Entity<W>, W: World> Simulation<M, W> {
+    /// `serial` is the batch of the serial events that are due, if any are.
     #[inline(never)]
-    pub(super) fn finish_window(&mut self, window: Window, report: Report) {
+    pub(super) fn run_serial_part(&mut self, report: &Report, serial: Option<Moment>) {
         // Taken first, since what the handlers have just sent for this moment is for the next round.
-        let moment = self.next_serial().max(window.first);
-        let mut batch = std::mem::take(&mut self.serial_batch);
-        if moment <= window.last
-            && let Some(serial) = &mut self.serial
-        {
-            serial.take(moment, &mut batch);
+        let has_serial = serial.is_some_and(|moment| self.take_serial_batch(moment));
+        if report.has_output {
+            self.apply_output();
+        }
+        if has_serial && let Some(moment) = serial {
             self.core.stats.batches += u64::from(report.open <= moment);
-            self.core.open = moment.next_round();
+            self.core.clock.open = moment.next_round();
+            self.core.clock.window.close();
+            self.run_serial_batch();
         }
-        if report.has_effects {
-            self.apply_effects();
-        }
-        if !batch.is_empty() {
-            #[cfg(feature = "tracing")]
-            let _span = tracing::trace_span!("serial", time = ?self.now()).entered();
-            for (_, fault) in self.pending_for(EntityId::SERIAL).apply_cancels(&batch) {
-                self.fail_serial(moment, fault);
-            }
-            self.in_serial_event = true;
-            for mut entry in batch.drain(..) {
-                self.run_serial(moment, entry.value.take());
-                if !self.in_serial_event {
-                    let reason = "a serial handler replaced its simulation, and the rest of its batch was dropped";
-                    self.fail_serial(moment, ErrorKind::Setup(reason.into()));
-                    break;
-                }
-            }
-            self.in_serial_event = false;
-        }
-        self.serial_batch = batch;
     }
 
-    fn apply_effects(&mut self) {
-        let mut requests = std::mem::take(&mut self.requests);
-        for Worker { effects, .. } in &mut self.workers {
-            self.core.stop |= std::mem::take(&mut effects.stop);
-            self.core.stats.undelivered += std::mem::take(&mut effects.undelivered);
-            requests.append(&mut effects.requests);
+    fn apply_output(&mut self) {
+        let mut all = std::mem::take(&mut self.runtime.output);
+        for output in self.partitions.outputs() {
+            self.core.stop |= std::mem::replace(&mut output.stop, Moment::NEVER) != Moment::NEVER;
+            self.core.stats.undelivered += std::mem::take(&mut output.undelivered);
+            all.children.append(output.children.record());
+            all.requests.append(output.requests.record());
         }
-        if !requests.is_sorted_by_key(|request| (request.moment, request.rank)) {
-            Ranked::sort(&mut requests);
-        }
+
+        Ranked::sort(&mut all.children);
         for Ranked {
             moment,
             rank,
             value,
-        } in requests.drain(..)
+        } in all.children.drain_all()
+        {
+            let (id, Child { entity, due, event }) = (self.owner.ids.next(), value);
+            let first = self.shared.item(Some(ranked_entity(rank)), id, event);
+            self.partitions
+                .adopt(entity, due, first, moment.next_round());
+        }
+        Ranked::sort(&mut all.requests);
+        for Ranked {
+            moment,
+            rank,
+            value,
+        } in all.requests.drain_all()
         {
             match value {
-                // No letter can be for a child, so its event need not wait for them.
-                Request::Spawn(due, entity, event) => {
-                    let id = self.spawn(entity);
-                    self.enqueue(due, Item::Plain(id, event));
-                }
-                Request::Serial(due, item) => self.enqueue(due, item),
+                Request::Serial(due, item) => self.owner.serial_queue().insert(due, item),
+                Request::Series(due, named) => self
+                    .owner
+                    .series
+                    .get_or_insert_default()
+                    .insert(due, Item::Named(named)),
                 Request::Fail(value) => self.core.failures.push(Ranked {
                     moment,
                     rank,
                     value,
                 }),
+                Request::Trace(event) => self.runtime.trace.push(*event),
             }
         }
-        self.requests = requests;
+        self.runtime.output = all;
     }
 
-    fn run_serial(&mut self, moment: Moment, content: Content<M::Event>) {
-        let serial = self.pending_for(EntityId::SERIAL);
-        let event = match content {
-            Content::Plain(event) => event,
-            Content::Special(ticket) => match serial.open(ticket, moment, || true) {
-                Due::Event(event) => event,
-                Due::Occurrence(copy, next) => {
-                    serial.push(next, Body::special(EntityId::SERIAL, next.phase(), ticket));
-                    match copy {
-                        Ok(event) => event,
-                        Err(fault) => return self.fail_serial(moment, fault),
-                    }
-                }
-                Due::Last(event, fault) => {
-                    self.fail_serial(moment, fault);
-                    event
-                }
-                Due::Despawn | Due::Nothing => return,
-            },
-        };
-        self.core.stats.events += 1;
-        match catch(|| M::handle_serial(event, self)) {
-            Ok(Ok(())) => {}
-            Ok(Err(error)) => self.fail_serial(moment, error.kind().clone()),
-            Err(fault) => self.fail_serial(moment, fault),
+    /// Takes the serial entries of `moment`, carries out their cancels, and says whether any event is left.
+    fn take_serial_batch(&mut self, moment: Moment) -> bool {
+        let serial = &mut **self.owner.serial.get_or_insert_default();
+        let (queue, batch) = (&mut serial.queue, &mut serial.batch);
+        queue.take(moment, batch);
+        let mut faults = Vec::new();
+        if queue.table.counts().cancels > 0 {
+            faults = queue.apply_cancels(batch);
         }
+        batch.record().retain_mut(|Entry { value, .. }| {
+            queue.table.is_delivery(value) || queue.unstore(value.take()).is_some_and(|_| false)
+        });
+        if let Some(seed) = self.shared.shuffle {
+            shuffle(batch, seed, moment, |_| Some(SERIAL.index()));
+        }
+        batch.reverse();
+        let has_events = !batch.is_empty();
+        for (_, fault) in faults {
+            self.fail_serial(moment, Error::new(fault, moment.time(), None));
+        }
+        has_events
     }
 
-    fn fail_serial(&mut self, moment: Moment, fault: ErrorKind<W::Time>) {
-        let error = self.core.error(fault, Some(EntityId::SERIAL));
+    /// Runs what is left of the serial batch, which is the one before the open one.
+    pub(super) fn run_serial_batch(&mut self) {
+        #[cfg(feature = "tracing")]
+        let _span = tracing::trace_span!("serial", time = ?self.now()).entered();
+        self.partitions.deliver();
+        self.runtime.in_serial_event = true;
+        while let Some(entry) = self
+            .owner
+            .serial
+            .as_mut()
+            .and_then(|serial| serial.batch.pop())
+        {
+            let moment = self.core.clock.open.previous();
+            if let Some(event) = self.open_serial(moment, entry.value) {
+                self.core.stats.events += 1;
+                self.core.clock.window.count += 1;
+                match catch(|| M::handle_serial(event, self)) {
+                    Ok(Ok(())) => {}
+                    Ok(Err(error)) => self.fail_serial(moment, error),
+                    Err(fault) => self.fault_in_serial(moment, fault),
+                }
+            }
+            if !self.runtime.in_serial_event {
+                let reason = "a serial handler replaced its simulation, and the rest of its batch was dropped";
+                return self.fault_in_serial(moment, ErrorKind::Setup(reason.into()));
+            }
+        }
+        self.runtime.in_serial_event = false;
+    }
+
+    fn open_serial(&mut self, moment: Moment, mut body: Body<M::Event>) -> Option<M::Event> {
+        let queue = self.owner.serial_queue();
+        if let Some(tracer) = self
+            .shared
+            .tracer
+            .as_ref()
+            .filter(|tracer| tracer.has(SERIAL))
+        {
+            body = queue.store_traced(moment, body);
+            let item = body.slot().and_then(|slot| queue.table.get(slot));
+            (self.runtime.trace)
+                .extend(item.and_then(|(name, action)| tracer.describe(name, action, moment)));
+        }
+        let reference = match body.into_content() {
+            Content::Plain(event) => return Some(event),
+            Content::Stored(reference) => reference,
+        };
+        let Opened {
+            event, next, fault, ..
+        } = queue.open(reference, moment, true);
+        if let Some(next) = next {
+            queue.push(next, Body::stored(SERIAL, next.phase(), reference, false));
+        }
+        fault
+            .into_iter()
+            .for_each(|fault| self.fault_in_serial(moment, fault));
+        event
+    }
+
+    fn fault_in_serial(&mut self, moment: Moment, fault: Fault<W::Time>) {
+        self.fail_serial(moment, self.core.error(fault, None));
+    }
+
+    fn fail_serial(&mut self, moment: Moment, error: Error<W::Time>) {
+        let error = error.in_handler(moment.time(), SERIAL);
         self.core.failures.push(Ranked {
             moment,
-            rank: rank(EntityId::SERIAL),
+            rank: rank(SERIAL),
             value: Failure { error, event: None },
         });
     }

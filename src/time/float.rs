@@ -52,7 +52,10 @@ impl FloatTime {
     /// Accepts `sum` unless it reached infinity from a finite time and a finite delay.
     #[inline]
     fn advance_to(self, sum: f64, delay: f64) -> Result<Self, TimeError> {
-        if sum.is_infinite() && self.0.is_finite() && delay.is_finite() {
+        // One comparison accepts all that are finite and not negative.
+        if sum.to_bits() < f64::INFINITY.to_bits() {
+            return Ok(Self(sum));
+        } else if sum.is_infinite() && self.0.is_finite() && delay.is_finite() {
             return Err(TimeError::Overflow);
         }
         Self::new(sum)
@@ -104,6 +107,34 @@ impl Ordinal for FloatTime {
     #[inline]
     fn successor(self) -> Option<Self> {
         (self.0 < f64::INFINITY).then(|| Self(self.0.next_up() + 0.0))
+    }
+
+    const INFINITY: Option<Self> = Some(Self(f64::INFINITY));
+
+    #[inline]
+    fn shorten(self, later: Self, slack: f64) -> Self {
+        let margin = self.0.abs() * slack + (later.0 - self.0) * slack;
+        if margin.is_finite() {
+            Self((later.0 - margin).max(self.0) + 0.0)
+        } else {
+            later
+        }
+    }
+
+    #[inline]
+    fn least_length(self) -> f64 {
+        let length = self.0.abs() / f64::from(1 << 30);
+        if length.is_finite() { length } else { 0.0 }
+    }
+
+    #[inline]
+    fn add_length(self, length: f64) -> u64 {
+        Self::new(self.0 + length).unwrap_or(self).ordinal()
+    }
+
+    #[inline]
+    fn length_of(delay: f64) -> f64 {
+        delay
     }
 }
 

@@ -59,6 +59,37 @@ pub trait Ordinal: Sized {
 
     /// The least time after this one.
     fn successor(self) -> Option<Self>;
+
+    /// The time after all sums that overflow, if the type has one.
+    const INFINITY: Option<Self> = None;
+
+    /// Moves `later` towards this time by the share `slack` of their magnitude, if sums are rounded.
+    #[inline(always)]
+    fn shorten(self, later: Self, _slack: f64) -> Self {
+        later
+    }
+
+    /// The shortest window that is worth starting at this time.
+    #[inline(always)]
+    fn least_length(self) -> f64 {
+        1.0
+    }
+
+    /// The ordinal of the time `length` later, or one past all times.
+    #[inline(always)]
+    fn add_length(self, length: f64) -> u64 {
+        self.ordinal().saturating_add(length as u64)
+    }
+
+    /// A usable lookahead, as a length.
+    #[inline(always)]
+    fn length_of(delay: Self::Delay) -> f64
+    where
+        Self: Time,
+    {
+        let end = Self::ZERO.try_add(delay).unwrap_or(Self::ZERO);
+        (end.ordinal() - Self::ZERO.ordinal()) as f64
+    }
 }
 
 /// Why a value is not a time.

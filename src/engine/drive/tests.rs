@@ -1,6 +1,6 @@
 //! Outside events that arrive while others are being admitted.
 
-use super::{Backend, Core, Limit, Moment, Outcome, Window, drive};
+use super::{Backend, Condition, Core, Limit, Moment, Outcome, Stretch, drive};
 
 /// Enqueues the time that an event names, as it is admitted, and notes what each window was given.
 #[derive(Default)]
@@ -27,23 +27,25 @@ impl Backend for Racer {
         Moment::NEVER
     }
 
-    fn admit(&mut self, due: Moment, race: Option<u64>) {
+    fn admit(&mut self, due: Moment, race: Option<u64>) -> Moment {
         self.admitted.push(due.ordinal());
         if let Some(time) = race {
             self.core.queue().enqueue(None, time);
         }
+        Moment::NEVER
     }
 
-    fn run(&mut self, window: Window, _: Option<Moment>) {
+    fn run(&mut self, stretch: Stretch, _: Moment, _: &mut Condition<'_>) {
         self.windows.push(std::mem::take(&mut self.admitted));
-        self.core.open = window.last.next_round();
+        self.core.clock.open = stretch.last.next_round();
     }
 }
 
 /// The times admitted to each window, and how many were late, if an event for `race` comes at 2.
 fn windows(race: u64) -> (Vec<Vec<u64>>, u64) {
     let mut racer = Racer::default();
-    racer.core.lookahead = Some(10);
+    racer.core.clock.rules.lookahead = Some(10);
+    racer.core.clock.window.length = 10.0;
     for (event, time) in [(None, 1), (Some(race), 2), (None, 5)] {
         racer.core.queue().enqueue(event, time);
     }

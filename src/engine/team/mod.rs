@@ -90,6 +90,12 @@ impl<R: Send + 'static> Team<R> {
         self.pool = Pool::Given(pool, None);
     }
 
+    /// Whether the user has said which threads to use.
+    #[inline]
+    pub(crate) fn is_chosen(&self) -> bool {
+        !matches!(self.pool, Pool::Current)
+    }
+
     /// The number of threads, the caller among them. This may start the global pool.
     #[inline]
     pub(crate) fn size(&mut self) -> usize {

@@ -12,7 +12,8 @@ use super::report::{Cause, Counterexample, ScenarioError};
 use super::script::Script;
 use super::timeline::Timeline;
 use super::world::{Audience, Record, Shared, System};
-use crate::engine::{EntityId, Error, ErrorKind, Outcome, catch};
+use crate::engine::error::catch;
+use crate::engine::{EntityId, Error, ErrorKind, Outcome};
 use crate::simulation::Simulation;
 
 pub(in crate::harness) type Condition<N> = Box<dyn FnMut(&Network<N>) -> bool>;

@@ -77,6 +77,17 @@ impl<V> Back<V> {
         self.floor
     }
 
+    /// Makes room in the front for `time`, which is at most the least time here.
+    pub fn raise_floor(&mut self, time: u64) {
+        self.set_floor(self.floor.max(time));
+    }
+
+    /// Whether the least time here is `time`. It is out of line, as it is seldom asked.
+    #[inline(never)]
+    pub fn starts_at(&self, time: u64) -> bool {
+        self.min_time() == Some(time)
+    }
+
     fn set_floor(&mut self, floor: u64) {
         self.floor = floor;
         self.gate = floor.max(self.wheel.start());
@@ -328,7 +339,6 @@ impl<V> Back<V> {
         })
     }
 
-    #[cfg(any(test, feature = "serde"))]
     pub fn iter_unordered(&self) -> impl Iterator<Item = &Entry<V>> {
         self.tree.iter().chain(self.wheel.buckets().flatten())
     }

@@ -163,19 +163,29 @@ impl<V> Calendar<V> {
             .or_else(|| self.back.as_ref()?.any_first())
     }
 
-    /// Pops the first entry if it is in the front, is `wanted`, and no other has its time.
+    /// The first entry, if it is in the front and no other has its time.
     #[inline(always)]
-    pub fn pop_lone_if(&mut self, wanted: impl Fn(&Entry<V>) -> bool) -> Option<Entry<V>> {
-        match &self.front[..] {
-            [.., second, first] if second.time != first.time && wanted(first) => self.front.pop(),
-            [first]
-                if wanted(first)
-                    && self.back.as_ref().and_then(|back| back.min_time()) != Some(first.time) =>
-            {
-                self.front.pop()
-            }
-            _ => None,
+    pub fn lone_first(&self) -> Option<&Entry<V>> {
+        let (first, later) = self.front.split_last()?;
+        let is_tied = match later.last() {
+            Some(second) => second.time == first.time,
+            None => (self.back.as_ref()).is_some_and(|back| back.starts_at(first.time)),
+        };
+        (!is_tied).then_some(first)
+    }
+
+    /// Pops the first entry, if it is in the front.
+    #[inline(always)]
+    pub fn pop_sorted(&mut self) -> Option<Entry<V>> {
+        self.front.pop()
+    }
+
+    /// Puts back an entry that was popped, ahead of all others. None may have an earlier time.
+    pub fn unpop(&mut self, entry: Entry<V>) {
+        if let Some(back) = &mut self.back {
+            back.raise_floor(entry.time);
         }
+        self.front.push(entry);
     }
 
     /// The front, which is empty only if the calendar is.
@@ -324,7 +334,6 @@ impl<V> Calendar<V> {
     }
 
     /// The entries, FIFO within each time but otherwise in no order.
-    #[cfg(any(test, feature = "serde"))]
     pub fn iter_unordered(&self) -> impl Iterator<Item = &Entry<V>> {
         let back = self.back.iter().flat_map(|back| back.iter_unordered());
         self.front.iter().rev().chain(back)

@@ -1,0 +1,78 @@
+//! Windows, which depend only on the model, and the stretches in which they are run.
+
+use super::moment::Moment;
+use super::rules::Rules;
+use crate::time::Time;
+
+/// A window should have about this many events: a few milliseconds of cheap ones, so that a stop
+/// acts soon, and yet thousands for each of 64 workers.
+const TARGET: u64 = 1 << 18;
+
+/// The latest window under a lookahead. It outlasts pauses, so that they change no result.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Window {
+    /// The ordinals of its times. The end is 0 once it is closed, or if it is one batch.
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    /// In units of the time type. The lookahead may end the window sooner.
+    pub(crate) length: f64,
+    /// The events handled in it so far.
+    pub(crate) count: u64,
+}
+
+impl Window {
+    /// Whether the batch `next` belongs to this window.
+    #[inline(always)]
+    pub(crate) fn contains(&self, next: Moment) -> bool {
+        (self.start..self.end).contains(&next.ordinal())
+    }
+
+    /// Begins the next window, at the time `start`.
+    #[inline]
+    pub(crate) fn open<T: Time>(&mut self, start: T, rules: &Rules<T>) {
+        let Some(lookahead) = rules.lookahead else {
+            return;
+        };
+        let count = std::mem::take(&mut self.count);
+        if count <= TARGET / 2 {
+            self.length *= 2.0;
+        } else if count > TARGET * 2 {
+            self.length = self.length * TARGET as f64 / count as f64;
+        }
+        self.length = (self.length.max(start.least_length())).min(T::length_of(lookahead));
+        let end = rules.window_end(start).min(start.add_length(self.length));
+        self.start = start.ordinal();
+        self.end = if end > self.start { end } else { 0 };
+    }
+
+    /// Ends the window early. Its count then says nothing of how long a whole one may be.
+    pub(crate) fn close(&mut self) {
+        self.end = 0;
+        self.count = self.count.max(TARGET);
+    }
+}
+
+/// The batches that workers run between two meetings: a window, or a part of one.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stretch {
+    pub(crate) first: Moment,
+    /// Inclusive.
+    pub(crate) last: Moment,
+    /// The window's end, before which no entity can affect another worker's. It is 0 in a window of one batch.
+    pub(crate) window_end: u64,
+}
+
+impl Stretch {
+    /// The rest of `window`, from the batch `first`.
+    #[inline(always)]
+    pub(crate) fn new(window: &Window, first: Moment) -> Self {
+        Self {
+            first,
+            last: match window.end {
+                0 => first,
+                end => Moment::new(end, 0).previous(),
+            },
+            window_end: window.end,
+        }
+    }
+}

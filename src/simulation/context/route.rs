@@ -1,0 +1,372 @@
+//! How what a handler schedules is checked, and sent on its way.
+
+use super::Context;
+use super::output::{Request, rank};
+use crate::engine::core::Ranked;
+use crate::engine::error::{Error, ErrorKind, Failure, Fault};
+use crate::engine::id::{EntityId, Group};
+use crate::engine::moment::Moment;
+use crate::engine::when::{Target, When};
+use crate::simulation::key::{EventKey, Hint, Name};
+use crate::simulation::model::{Entity, World};
+use crate::simulation::rules::Sender;
+use crate::simulation::state::body::Body;
+use crate::simulation::state::item::{Action, Item, Named};
+use crate::simulation::state::multicast::{MOST_SENDS, Multicast, Repetition};
+use crate::simulation::state::roster::Counters;
+use crate::time::{Ordinal, TimeError};
+
+/// A worker that is alone enqueues its letter at this length, while it is still in the cache.
+const FULL_LETTER: usize = 128;
+
+/// Sending.
+impl<M: Entity<W>, W: World> Context<'_, M, W> {
+    /// The check of nearly every event: two comparisons that do not depend on who it is for.
+    #[inline(always)]
+    fn is_plainly_valid(&self, to: EntityId, due: Moment) -> bool {
+        due.ordinal() > self.guard && to.index() < self.addressable
+    }
+
+    #[inline(always)]
+    pub(super) fn sender(&self) -> Sender<'_, W::Time> {
+        Sender {
+            entity: Some(self.id),
+            open: self.moment.next_round(),
+            known: self.visible,
+            rules: &self.rules,
+            layout: self.layout,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn check(
+        &self,
+        to: EntityId,
+        when: When<W::Time>,
+    ) -> Result<Moment, Fault<W::Time>> {
+        let target = when.resolve(self.now()).map_err(ErrorKind::Time)?;
+        self.sender().check(to, target)
+    }
+
+    #[inline(always)]
+    pub(super) fn post(&mut self, to: EntityId, event: M::Event, when: When<W::Time>) {
+        match when.resolve(self.now()) {
+            Ok(target) if self.is_plainly_valid(to, target.moment()) => {
+                let due = target.moment();
+                self.route_plainly(due, Body::plain(to, due.phase(), event));
+            }
+            Ok(target) => self.post_checked(to, event, target),
+            Err(error) => self.record_failure(ErrorKind::Time(error), Some(to), Some(event)),
+        }
+    }
+
+    /// Its arguments fit in registers, so the caller stores nothing in case it is needed.
+    #[inline(never)]
+    fn post_checked(&mut self, to: EntityId, event: M::Event, target: Target<W::Time>) {
+        match self.sender().check(to, target) {
+            Ok(due) => self.dispatch(due, self.shared.item(Some(self.id), to, event)),
+            Err(fault) => self.record_failure(fault, Some(to), Some(event)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn post_keyed(
+        &mut self,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+        when: When<W::Time>,
+    ) -> EventKey {
+        match when.resolve(self.now()) {
+            Ok(target)
+                if self.is_plainly_valid(to, target.moment())
+                    && action.check(target.moment()).is_ok() =>
+            {
+                let (key, body) = self.store(target.moment(), to, action);
+                self.route_plainly(target.moment(), body);
+                key
+            }
+            target => {
+                // Rebuilt, or the common path would return its key through memory too, and stall.
+                let EventKey {
+                    name,
+                    slot,
+                    instance,
+                } = self.post_keyed_checked(to, action, target);
+                EventKey {
+                    name,
+                    slot,
+                    instance,
+                }
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn post_keyed_checked(
+        &mut self,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+        target: Result<Target<W::Time>, TimeError>,
+    ) -> EventKey {
+        let due =
+            (target.map_err(ErrorKind::Time)).and_then(|target| self.sender().check(to, target));
+        match due.and_then(|due| action.check(due)) {
+            Ok(due) => self.issue(due, to, action),
+            Err(fault) => {
+                self.record_failure(fault, Some(to), action.into_event());
+                self.void_key()
+            }
+        }
+    }
+
+    pub(super) fn void_key(&self) -> EventKey {
+        EventKey::indexed(Name::void(self.id), self.shared.instance)
+    }
+
+    /// Sends a keyed action that has been checked.
+    #[inline]
+    pub(super) fn issue(
+        &mut self,
+        due: Moment,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+    ) -> EventKey {
+        if to == EntityId::SERIAL {
+            let named = Named::issue(self.id, &mut self.counters().keys, to, due, action);
+            let key = EventKey::indexed(named.name, self.shared.instance);
+            self.dispatch(due, Item::Named(named));
+            return key;
+        }
+        let (key, body) = self.store(due, to, action);
+        self.route(due, body);
+        key
+    }
+
+    /// Puts a new keyed action in this worker's table. One for another worker moves on with the mail.
+    #[inline(always)]
+    fn store(
+        &mut self,
+        due: Moment,
+        to: EntityId,
+        action: Action<M::Event, W::Time>,
+    ) -> (EventKey, Body<M::Event>) {
+        let named = Named::issue(self.id, &mut self.counters().keys, to, due, action);
+        let (name, instance) = (named.name, self.shared.instance);
+        let (body, slot) = self.queue.table.issue(named, due.phase());
+        (
+            EventKey {
+                name,
+                slot,
+                instance,
+            },
+            body,
+        )
+    }
+
+    /// Returns a key if the `repetition` has one, and the call is not refused.
+    #[inline(never)]
+    pub(super) fn post_multicast(
+        &mut self,
+        group: Group,
+        event: M::Event,
+        when: When<W::Time>,
+        repetition: Repetition<W::Time>,
+    ) -> Option<EventKey>
+    where
+        M::Event: Clone,
+    {
+        let (shared, is_keyed) = (self.shared, repetition.is_keyed());
+        let checked = match self
+            .sender()
+            .check_multicast((&shared.groups, group), when, repetition)
+        {
+            Ok(checked) => checked,
+            Err(fault) => {
+                self.record_failure(fault, None, Some(event));
+                return None;
+            }
+        };
+
+        let (due, members) = (checked.due, checked.members);
+        if !is_keyed && (checked.is_near || members.len().is_some_and(|len| len <= MOST_SENDS)) {
+            let is_plain = self.is_plainly_valid(self.id, due);
+            members.iter().for_each(|to| match is_plain {
+                true => self.route_plainly(due, Body::plain(to, due.phase(), event.clone())),
+                false => self.dispatch(due, self.shared.item(Some(self.id), to, event.clone())),
+            });
+            return None;
+        }
+        shared.use_multicasts();
+        let multicast = Multicast::new(event, members.clone());
+        let series = repetition.series(&multicast);
+        let parts = multicast.whole(is_keyed).split(self.layout);
+        let name = match repetition {
+            Repetition::Once => Name::unkeyed(Some(self.id), EntityId::MULTICAST),
+            _ => repetition.name(self.id, &mut self.counters().keys, due),
+        };
+        for part in parts {
+            let action = Action::Multicast(part);
+            self.dispatch(due, Item::Named(Named { name, action }));
+        }
+        if let Some(action) = series {
+            self.request(Request::Series(due, Named { name, action }));
+        }
+        is_keyed.then(|| EventKey::indexed(name, shared.instance))
+    }
+
+    /// Sends a cancel for another entity's event.
+    pub(super) fn cancel_foreign(&mut self, name: Name, hint: Hint) -> Result<(), Fault<W::Time>> {
+        let (sender, to) = (self.sender(), name.entity());
+        if !sender.knows(to) || name.is_void() {
+            return Ok(());
+        }
+        let reach = self.rules.reach(self.now());
+        let due = if reach == Some(self.moment.ordinal()) || sender.is_colocated_with(to) {
+            self.moment.without_round()
+        } else if name.is_periodic() {
+            // Only its receiver knows whether the next occurrence is within reach.
+            return Err(ErrorKind::ForeignKey);
+        } else if sender.is_near(Moment::new(name.ordinal(), 0)) {
+            let time = Ordinal::from_ordinal(name.ordinal());
+            return Err(ErrorKind::Lookahead { time });
+        } else {
+            // The event may be a rounding error short of the lookahead.
+            let time = reach.map_or(name.ordinal(), |reach| reach.min(name.ordinal()));
+            Moment::new(time, 0).max(self.moment.without_round())
+        };
+        let action = Action::Cancel(hint);
+        self.dispatch(due, Item::Named(Named { name, action }));
+        Ok(())
+    }
+}
+
+/// The way to a queue.
+impl<M: Entity<W>, W: World> Context<'_, M, W> {
+    #[inline(always)]
+    fn dispatch(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
+        if item.receiver() == EntityId::SERIAL {
+            return self.request(Request::Serial(due, item));
+        }
+        let body = self.queue.store(due, item);
+        self.route(due, body);
+    }
+
+    /// Sends a body on its way, whenever it is due.
+    #[inline(always)]
+    pub(crate) fn route(&mut self, due: Moment, body: Body<M::Event>) {
+        if self.is_unordered {
+            return self.output.unordered.push((self.id, due, body));
+        }
+        self.sent_for_now |= due.ordinal() == self.moment.ordinal();
+        // One that is due within the window is for this worker, and no letter can come before it.
+        if self.is_direct || due.ordinal() < self.window_end && !self.is_alone {
+            self.enqueue(due, body);
+        } else {
+            self.mail(due, body);
+        }
+    }
+
+    /// As `route`, for a body that is plainly valid.
+    #[inline(always)]
+    fn route_plainly(&mut self, due: Moment, body: Body<M::Event>) {
+        if self.is_direct {
+            self.enqueue(due, body);
+        } else {
+            self.mail(due, body);
+        }
+    }
+
+    #[inline(always)]
+    fn enqueue(&mut self, due: Moment, body: Body<M::Event>) {
+        if due.phase() != 0 {
+            self.fence = self.fence.min(due.ordinal());
+        }
+        self.queue.push(due, body);
+    }
+
+    /// Even a worker's events for itself go by letter, to be merged in order with the others'. That
+    /// leaves the handler nothing to wait for, and enqueuing is faster in bulk.
+    #[inline(always)]
+    fn mail(&mut self, due: Moment, body: Body<M::Event>) {
+        if self.outbox.is_full() {
+            self.make_room();
+        }
+        self.outbox.push(due, body);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self) {
+        if self.is_alone && self.outbox.len() >= FULL_LETTER {
+            self.outbox.empty_into(self.queue);
+        }
+    }
+
+    /// Ends a batch that did not run in id order, and sends on what it has sent as if it had.
+    #[inline(never)]
+    pub(crate) fn route_unordered(&mut self) {
+        self.is_unordered = false;
+        let mut sent = std::mem::take(&mut self.output.unordered);
+        if !sent.is_sorted_by_key(|&(sender, ..)| sender) {
+            sent.sort_by_key(|&(sender, ..)| sender);
+        }
+        sent.drain_all()
+            .for_each(|(_, due, body)| self.route(due, body));
+        self.output.unordered = sent;
+    }
+}
+
+/// All else that a handler leaves behind.
+impl<M: Entity<W>, W: World> Context<'_, M, W> {
+    #[inline]
+    pub(super) fn counters(&mut self) -> &mut Counters {
+        let counters = &mut self.columns.counters;
+        if self.slot >= counters.len() {
+            grow(counters, self.slot);
+        }
+        &mut counters[self.slot]
+    }
+
+    #[inline]
+    pub(super) fn ranked<V>(&self, value: V) -> Ranked<V> {
+        Ranked {
+            moment: self.moment,
+            rank: rank(self.id),
+            value,
+        }
+    }
+
+    fn request(&mut self, request: Request<M, W>) {
+        let request = self.ranked(request);
+        self.output.requests.push(request);
+        self.end_with_window();
+    }
+
+    /// Has the worker go back to the caller when this window ends, if not before.
+    #[inline]
+    pub(super) fn end_with_window(&mut self) {
+        let last = match self.window_end {
+            0 => self.moment,
+            end => Moment::new(end, 0).previous(),
+        };
+        self.last = self.last.min(last);
+        self.fence = self.fence.min(self.window_end);
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn record_failure(
+        &mut self,
+        fault: Fault<W::Time>,
+        to: Option<EntityId>,
+        event: Option<M::Event>,
+    ) {
+        let error = Error::new(fault, self.now(), Some(self.id)).sent_to(to, self.rules.lookahead);
+        self.request(Request::Fail(Failure { error, event }));
+    }
+}
+
+#[inline(never)]
+fn grow(counters: &mut Vec<Counters>, slot: usize) {
+    counters.resize_with(slot + 1, Counters::default);
+}

@@ -1,0 +1,34 @@
+//! The time that speculating workers tell each other not to run past.
+//!
+//! It is only advice. Each worker also reports where it stopped, and the least of those decides what is
+//! undone. So a stale value costs wasted work and nothing else, and no access needs an ordering. What
+//! does matter, and loom checks, is that the value is never below one that some worker has given: a
+//! worker that stopped sooner than that could keep the window from holding any event.
+
+use crossbeam_utils::CachePadded;
+
+use crate::sync::atomic::AtomicU64;
+use crate::sync::atomic::Ordering::Relaxed;
+
+/// The ordinal of a time. Every worker reads it for each batch, and lowers it a few times in a window.
+pub(crate) struct Horizon(CachePadded<AtomicU64>);
+
+impl Horizon {
+    /// The start of a call publishes it to the workers.
+    pub(crate) fn new() -> Self {
+        Self(CachePadded::new(AtomicU64::new(u64::MAX)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn lower(&self, time: u64) {
+        // Most calls change nothing, and must not take the cache line from the readers.
+        if time < self.get() {
+            self.0.fetch_min(time, Relaxed);
+        }
+    }
+}
