@@ -35,13 +35,16 @@ pub(super) struct Checker {
 impl Checker {
     pub(super) fn new<E, W, T: Time>(kind: Kind, head: &Head<E, W, T>) -> Result<Self> {
         let Head { clock, owner, .. } = head;
-        let now: T = time(clock.time)?;
-        ensure(now >= T::ZERO, "the time is before the start")?;
-        ensure(clock.round_limit > 0, "the round limit is 0")?;
+        time::<T>(clock.time)?;
+        ensure(clock.round_limit != Some(0), "the round limit is 0")?;
         let most = clock.events.max(clock.late).max(clock.undelivered);
-        let has_room = most <= MOST_COUNTED && clock.round <= MOST_ROUNDS;
+        let round = clock.round.max(clock.last_round.unwrap_or(0));
+        let has_room = most.max(clock.window.count) <= MOST_COUNTED && round <= MOST_ROUNDS;
         ensure(has_room, "a count is too large")?;
-        ensure(owner.spawned <= SERIAL, "more ids are given out than exist")?;
+        ensure(
+            owner.visible <= owner.spawned && owner.spawned < SERIAL,
+            "more ids are given out than exist",
+        )?;
         Ok(Self {
             now: Due {
                 time: clock.time,

@@ -44,10 +44,25 @@ pub(crate) struct Clock<D> {
     pub(crate) phase: u8,
     pub(crate) round: u64,
     pub(crate) lookahead: Option<D>,
-    pub(crate) round_limit: u32,
+    /// `None` for the default rules.
+    pub(crate) round_limit: Option<u32>,
+    /// Set if those rules have made this round the last of the current time and phase.
+    pub(crate) last_round: Option<u64>,
+    pub(crate) window: Window,
     pub(crate) events: u64,
     pub(crate) late: u64,
     pub(crate) undelivered: u64,
+}
+
+/// The latest window under a lookahead.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Window {
+    pub(crate) start: u64,
+    /// 0 once it is closed.
+    pub(crate) end: u64,
+    pub(crate) length: f64,
+    /// The events handled in it so far.
+    pub(crate) count: u64,
 }
 
 /// The state of a simulation's owner.
@@ -56,6 +71,8 @@ pub(crate) struct Owner {
     pub(crate) seed: u64,
     /// How many ids have been given out.
     pub(crate) spawned: u64,
+    /// How many of those handlers may use yet.
+    pub(crate) visible: u64,
     pub(crate) counts: Counts,
 }
 

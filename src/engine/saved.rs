@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::core::{self, Core};
 use super::inbox::Inbox;
-use super::{Agenda, Core, Moment};
+use super::moment::Moment;
+use super::rules::Rules;
+use super::window;
 use crate::checkpoint::Result;
 use crate::checkpoint::error::CheckpointError;
-use crate::checkpoint::rows::{Clock, Due, Head, Owner};
+use crate::checkpoint::rows::{Clock, Due, Head, Owner, Window};
 use crate::checkpoint::writer::Writer;
 use crate::queue::concurrent::ConcurrentEventQueue;
 use crate::time::Time;
@@ -26,12 +29,27 @@ impl<A: Send + 'static, E, T: Time> Core<A, E, T> {
         E: Serialize,
         T::Delay: Serialize,
     {
+        let core::Clock {
+            open,
+            rules,
+            window,
+        } = self.clock;
+        // Without a lookahead it means nothing, and its count depends on the workers.
+        let window = rules.lookahead.map(|_| window).unwrap_or_default();
+        let is_last_round_near = rules.last_round.without_round() == open.without_round();
         let clock = Clock {
-            time: self.open.ordinal(),
-            phase: self.open.phase(),
-            round: self.open.round(),
-            lookahead: self.lookahead,
-            round_limit: self.round_limit,
+            time: open.ordinal(),
+            phase: open.phase(),
+            round: open.round(),
+            lookahead: rules.lookahead,
+            round_limit: rules.round_limit,
+            last_round: is_last_round_near.then(|| rules.last_round.round()),
+            window: Window {
+                start: window.start,
+                end: window.end,
+                length: window.length,
+                count: window.count,
+            },
             events: self.stats.events,
             late: self.stats.late,
             undelivered: self.stats.undelivered,
@@ -43,10 +61,29 @@ impl<A: Send + 'static, E, T: Time> Core<A, E, T> {
     /// Takes its part of `head`, and returns the rest. `join` is the inverse of `split`.
     pub(crate) fn load<W>(head: Head<E, W, T>, join: fn(u64, E) -> A) -> Result<(Self, Owner, W)> {
         let clock = head.clock;
+        let in_round = |round| Moment(Moment::new(clock.time, clock.phase).0 | u128::from(round));
+        let is_zero = |&delay: &T::Delay| T::ZERO.try_add(delay) == Ok(T::ZERO);
+        let Window {
+            start,
+            end,
+            length,
+            count,
+        } = clock.window;
         let mut core = Self {
-            open: Moment(Moment::new(clock.time, clock.phase).0 | u128::from(clock.round)),
-            lookahead: clock.lookahead,
-            round_limit: clock.round_limit,
+            clock: core::Clock {
+                open: in_round(clock.round),
+                rules: Rules {
+                    lookahead: clock.lookahead.filter(|delay| !is_zero(delay)),
+                    round_limit: clock.round_limit,
+                    last_round: clock.last_round.map_or(Moment::NEVER, in_round),
+                },
+                window: window::Window {
+                    start,
+                    end,
+                    length,
+                    count,
+                },
+            },
             model_version: head.model_version,
             ..Self::default()
         };
@@ -72,16 +109,10 @@ impl From<Due> for Moment {
     }
 }
 
-impl<V> Agenda<V> {
-    /// The values, FIFO within each moment but otherwise in no order.
-    pub(crate) fn iter_unordered(&self) -> impl Iterator<Item = (Due, &V)> {
-        let later = (self.phases.iter()).map(|(phase, calendar)| (*phase, calendar));
-        let calendars = [(0, &self.main)].into_iter().chain(later);
-        calendars.flat_map(|(phase, calendar)| {
-            calendar.iter_unordered().map(move |entry| {
-                let time = entry.time;
-                (Due { time, phase }, &entry.value)
-            })
-        })
+impl From<Moment> for Due {
+    #[inline]
+    fn from(moment: Moment) -> Self {
+        let (time, phase) = (moment.ordinal(), moment.phase());
+        Self { time, phase }
     }
 }

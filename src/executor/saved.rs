@@ -54,7 +54,7 @@ where
             let entries = (self.workers.iter()).flat_map(|worker| worker.agenda.iter_unordered());
             entries.filter_map(|(due, queued)| {
                 let (share, event) = queued.as_ref()?;
-                Some((SortKey::new(due, share.get()), event))
+                Some((SortKey::new(due.into(), share.get()), event))
             })
         };
         in_order(events, |key, event| {
@@ -107,7 +107,7 @@ where
         let start = |head| {
             let mut executor = Self::default().threads(threads);
             (executor.core, _, _) = Core::load(head, |_, event| event)?;
-            ensure(executor.core.lookahead.is_none(), FOREIGN)?;
+            ensure(executor.core.clock.rules.lookahead.is_none(), FOREIGN)?;
             Ok(executor)
         };
         checkpoint.load(Kind::Executor, upgrade, start, |executor, row| {

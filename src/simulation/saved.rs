@@ -6,17 +6,19 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::pending::Item;
-use super::{Entity, Simulation, World};
+use super::Simulation;
+use super::model::{Entity, World};
+use super::state::item::Item;
 use crate::checkpoint::error::CheckpointError;
 use crate::checkpoint::open::Checkpoint;
-use crate::checkpoint::order::in_order;
+use crate::checkpoint::order::{SortKey, in_order};
 use crate::checkpoint::rows::{Kind, Owner, Row};
 use crate::checkpoint::upgrade::Upgrade;
 use crate::checkpoint::writer::Writer;
 use crate::checkpoint::{self, file};
 use crate::encoding::codec;
-use crate::engine::{Core, EntityId, Ranked};
+use crate::engine::core::Core;
+use crate::engine::id::EntityId;
 use crate::time::Time;
 
 /// Checkpoints, with the feature `serde`. All types of time meet the bounds on `W::Time`.
@@ -86,34 +88,33 @@ where
     ///
     /// As `save`. What has been written by then does not load.
     pub fn save_to(&mut self, mut output: impl Write) -> Result<(), CheckpointError> {
-        if self.in_serial_event {
+        if self.runtime.in_serial_event {
             return Err(CheckpointError::InSerialEvent);
         }
-        if self.shared.layout.is_partial() {
+        if self.partitions.layout().is_partial() {
             return Err(CheckpointError::Unsavable(
                 "it is one rank's part of a cluster".into(),
             ));
         }
-        self.settle();
         self.gather_records();
-        Ranked::sort(&mut self.records);
 
         let mut writer = Writer::start(&mut output, Kind::Simulation, self.core.model_version)?;
         let owner = Owner {
             seed: self.shared.seed,
-            spawned: self.shared.spawned,
-            counts: self.counters.counts(),
+            spawned: self.owner.ids.spawned,
+            visible: self.owner.ids.visible,
+            counts: self.owner.counters.counts(),
         };
         (self.core).save(&mut writer, owner, &self.shared.world, |(to, event)| {
             (to.index(), event)
         })?;
-        for roster in self.workers.iter().map(|worker| &worker.roster) {
+        for roster in self.partitions.rosters() {
             for (id, entity) in roster.iter() {
                 writer.entity(id.index(), roster.counts(id), entity)?;
             }
         }
         self.save_events(&mut writer)?;
-        for record in &self.records {
+        for record in self.owner.records.iter() {
             writer.record(&record.value)?;
         }
         writer.finish()
@@ -207,18 +208,20 @@ where
 
     /// By moment, then receiver, then FIFO. The order among receivers in a queue depends on the layout.
     fn save_events(&self, writer: &mut Writer<'_, W::Time>) -> checkpoint::Result {
+        let serial = self.owner.serial.as_ref().map(|serial| &serial.queue);
+        let queues = Vec::from_iter(self.partitions.iter().map(|partition| &partition.queue));
         let entries = || {
-            let parallel = self.workers.iter().map(|worker| &worker.pending);
-            let queues = parallel.chain(self.serial.as_deref());
-            queues.flat_map(|pending| pending.entries())
+            let entries =
+                (queues.iter().copied().chain(serial)).flat_map(|queue| queue.iter_unordered());
+            entries.map(|(due, body)| (SortKey::new(due.into(), body.receiver().index()), body))
         };
         in_order(entries, |key, body| {
             let to = body.receiver();
-            let pending = match &self.serial {
+            let queue = match serial {
                 Some(serial) if to == EntityId::SERIAL => serial,
-                _ => &self.workers[self.shared.layout.owner(to)].pending,
+                _ => queues[self.partitions.layout().owner(to)],
             };
-            (pending.stored(body))
+            (queue.stored(body))
                 .map_or(Ok(()), |stored| writer.event(key.due(), to.index(), stored))
         })
     }
@@ -233,18 +236,21 @@ where
             let (core, owner, world) = Core::load(head, |to, event| (EntityId::new(to), event))?;
             let mut simulation = Self::with_world(world).threads(threads).seed(owner.seed);
             simulation.core = core;
-            simulation.shared.spawned = owner.spawned;
-            simulation.counters.set(owner.counts);
+            simulation.owner.ids.spawned = owner.spawned;
+            simulation.owner.ids.visible = owner.visible;
+            simulation.owner.counters.set(owner.counts);
             Ok(simulation)
         };
         checkpoint.load(Kind::Simulation, upgrade, start, |simulation, row| {
             match row {
                 // They all join the one worker that there is. The first event spreads them.
                 Row::Entity { id, counts, entity } => {
-                    (simulation.workers[0].roster).restore(EntityId::new(id), entity, counts);
+                    let id = EntityId::new(id);
+                    (simulation.partitions.roster_mut(id)).push_counted(id, entity, counts);
                 }
                 Row::Event { due, to, action } => {
-                    simulation.enqueue_last(due.into(), Item::restore(to, action, clone));
+                    let (due, item) = (due.into(), Item::restore(to, action, clone));
+                    simulation.queue_for(item.receiver(), due).insert(due, item);
                 }
                 Row::Record(record) => simulation.emit(record),
             }

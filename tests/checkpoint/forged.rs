@@ -131,7 +131,6 @@ fn impossible_states_are_refused() {
     let cases: &[(&str, Change)] = &[
         ("not valid", |s| s.now.0 = f64::NAN),
         ("not valid", |s| s.events[4].0 = f64::NAN),
-        ("before the start", |s| s.now.0 = -1.0),
         ("too large", |s| s.now.2 = u64::MAX),
         ("too large", |s| s.count = u64::MAX),
         ("round limit", |s| s.round_limit = 0),

@@ -14,9 +14,12 @@ use super::action::{Action, Key, Repeat};
 use super::check::INVALID;
 use super::error::{CheckpointError, ensure};
 use super::open::{Format, Frames};
-use super::rows::{Clock, Counts, Due, Head, Header, Kind, Owner, Queue, Row, Subject};
+use super::rows::{Clock, Counts, Due, Head, Header, Kind, Owner, Queue, Row, Subject, Window};
 use super::upgrade::{Conversion, Source, Upgrade};
 use crate::time::Time;
+
+/// Version 1 does not say whether its limit was the default, which was this.
+const DEFAULT_ROUND_LIMIT: u32 = 1_000_000;
 
 /// The first frame, and what has been read of it.
 pub(super) struct Start {
@@ -94,7 +97,9 @@ where
             phase,
             round,
             lookahead,
-            round_limit,
+            round_limit: Some(round_limit).filter(|&limit| limit != DEFAULT_ROUND_LIMIT),
+            last_round: None,
+            window: Window::default(),
             events,
             late,
             undelivered,
@@ -107,6 +112,7 @@ where
         if is_simulation {
             let counts = &mut owner.counts;
             (owner.seed, owner.spawned, counts.draws, counts.keys) = self.item()?;
+            owner.visible = owner.spawned;
         }
         Ok(Head {
             model_version: 0,

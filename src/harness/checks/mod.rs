@@ -124,8 +124,7 @@ where
         0..SHUFFLES,
         |_| "with ties shuffled".into(),
         |seed| {
-            let mut shuffled = build().threads(1);
-            shuffled.shuffle_ties(seed);
+            let shuffled = build().threads(1).shuffle_ties(seed);
             Pair::new([build().threads(1), shuffled], until, &view, |_, _| None)
         },
     )

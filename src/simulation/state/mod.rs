@@ -10,4 +10,6 @@ pub(super) mod owner;
 pub(super) mod partition;
 pub(super) mod queue;
 pub(super) mod roster;
+#[cfg(feature = "serde")]
+mod saved;
 pub(super) mod table;
