@@ -6,9 +6,9 @@ use super::objects::Object;
 use super::queue::{Arrivals, Position, Priority, Queue};
 use super::request::{Claim, Request, Server};
 use super::runtime::{Runtime, checked, raise};
+use super::scheduler::Scheduler;
 use super::task::WaitId;
 use super::usage::Usage;
-use super::wait::wake;
 
 /// An amount of something, such as fuel or cash, between zero and a capacity.
 ///
@@ -55,7 +55,8 @@ impl Container {
 
     /// Its statistics up to now.
     pub fn usage(self) -> Usage {
-        self.0.with(|state, now| state.usage.until(now))
+        self.0
+            .with(|state, scheduler| state.usage.until(scheduler.now.float))
     }
 }
 
@@ -120,16 +121,16 @@ impl State {
         (whole - self.sides[direction as usize].reserved).max(0.0)
     }
 
-    fn apply(&mut self, transfer: &Transfer) {
+    fn apply(&mut self, scheduler: &mut Scheduler, transfer: &Transfer) {
         let level = match transfer.direction {
             Direction::In => self.level + transfer.amount,
             Direction::Out => self.level - transfer.amount,
         };
         self.level = level.clamp(0.0, self.capacity);
-        self.serve();
+        self.serve(scheduler);
     }
 
-    fn serve(&mut self) {
+    fn serve(&mut self, scheduler: &mut Scheduler) {
         for direction in [Direction::In, Direction::Out] {
             while let Some((position, &(wait, amount))) = self.side(direction).waiters.first() {
                 if amount > self.available(direction) {
@@ -139,7 +140,7 @@ impl State {
                 side.waiters.remove(position);
                 side.reserved += amount;
                 side.reservations += 1;
-                wake(wait);
+                scheduler.wake(wait);
             }
         }
     }
@@ -150,7 +151,7 @@ impl Object for State {
         "container"
     }
 
-    fn is_in_use(&self) -> bool {
+    fn is_in_use(&self, _: &Scheduler) -> bool {
         (self.sides.iter()).any(|side| side.waiters.len() + side.reservations > 0)
     }
 
@@ -174,29 +175,30 @@ impl Claim for Transfer {
     type Server = State;
     type Output = ();
 
-    fn attempt(&mut self, state: &mut State, _: f64) -> Option<()> {
+    fn attempt(&mut self, state: &mut State, scheduler: &mut Scheduler) -> Option<()> {
         check_amount(self.amount, state.capacity);
         let is_first = state.side(self.direction).waiters.is_empty();
-        (is_first && self.amount <= state.available(self.direction)).then(|| state.apply(self))
+        (is_first && self.amount <= state.available(self.direction))
+            .then(|| state.apply(scheduler, self))
     }
 
-    fn enqueue(&mut self, state: &mut State, wait: WaitId, _: f64) -> Position {
+    fn enqueue(&mut self, state: &mut State, _: &mut Scheduler, wait: WaitId) -> Position {
         let position = state.arrivals.next(Priority::default());
         let waiters = &mut state.side(self.direction).waiters;
         waiters.insert(position, (wait, self.amount));
         position
     }
 
-    fn commit(&mut self, state: &mut State, _: Position) {
+    fn commit(&mut self, state: &mut State, scheduler: &mut Scheduler, _: Position) {
         state.side(self.direction).unreserve(self.amount);
-        state.apply(self);
+        state.apply(scheduler, self);
     }
 
-    fn withdraw(&mut self, state: &mut State, position: Position, _: f64) {
+    fn withdraw(&mut self, state: &mut State, scheduler: &mut Scheduler, position: Position) {
         let side = state.side(self.direction);
         if side.waiters.remove(position).is_none() {
             side.unreserve(self.amount);
         }
-        state.serve();
+        state.serve(scheduler);
     }
 }

@@ -9,7 +9,7 @@ use super::error::{ProcessError, ProcessErrorKind, Waiting};
 use super::lifecycle::Process;
 use super::runtime::{Runtime, Scope, with_current};
 use super::store::Store;
-use super::time::ProcessTime;
+use super::time::{Clock, ProcessTime};
 use super::{executor, stream, waiting};
 use crate::{Context, Entity, EntityId, Error, EventKey, FloatTime, Simulation, Time, Timed};
 use crate::{World, after};
@@ -139,8 +139,7 @@ impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Processes<M, W> {
         if let Event::Message(message) = event {
             let deliver = || drop(self.inbox.try_put(message));
             if let Err(panic) = executor::catch(deliver) {
-                let kind = executor::failure(panic);
-                with_current(|runtime| runtime.fail(kind));
+                executor::fail(panic);
             }
             executor::run(|_: W::Time| false);
         }
@@ -223,7 +222,7 @@ impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Processes<M, W> {
 
 #[inline]
 fn next_time<T: Time>(runtime: &Runtime) -> Option<T> {
-    runtime.scheduler.timers.min_time().map(T::from_ordinal)
+    runtime.scheduler.timers.next_time().map(T::from_ordinal)
 }
 
 fn typed<T: Time>(failure: ProcessError<u64>) -> ProcessError<T> {
@@ -292,7 +291,7 @@ fn run_to_end<T: ProcessTime, R: Send + 'static>(main: &Process<R>) -> Result<R,
             runtime.needs_attention = false;
             (
                 is_stopped || !runtime.failures.is_empty(),
-                runtime.scheduler.timers.is_empty(),
+                runtime.scheduler.timers.next_time().is_none(),
             )
         });
         if has_ended || !main.id().is_alive() {

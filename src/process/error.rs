@@ -41,7 +41,7 @@ pub enum ProcessErrorKind {
     ForeignHandle,
     /// A handle was used after its `free`.
     Freed,
-    /// A handle was used inside a closure that it was running, or freed while it was held or waited for.
+    /// A handle was used inside its own closure or a store's filter, or freed while it was held or waited for.
     InUse,
     /// The process was pending with no wait of ours registered, so nothing would have woken it.
     ForeignFuture,
@@ -104,7 +104,8 @@ impl fmt::Display for ProcessErrorKind {
             ),
             Self::Freed => f.write_str("a handle was used after its `free`"),
             Self::InUse => f.write_str(
-                "a handle was used inside its own closure, or freed while it was held or waited for",
+                "a handle was used inside its own closure or a filter, \
+                 or freed while it was held or waited for",
             ),
             Self::ForeignFuture => f.write_str(
                 "it awaits a future that is not from `cotick::process`, so nothing would wake it",

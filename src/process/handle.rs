@@ -3,10 +3,12 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 use super::error::ProcessErrorKind;
 use super::objects::{Object, ObjectId};
 use super::runtime::{self, Runtime, RuntimeId, raise};
+use super::scheduler::Scheduler;
 
 /// Refers to an object of type `O`.
 pub(super) struct Handle<O> {
@@ -24,44 +26,23 @@ impl<O> Clone for Handle<O> {
 impl<O> Copy for Handle<O> {}
 
 /// An object that is out of its table, and goes back when this is dropped.
-pub(super) struct Loan {
+struct Loan {
     id: ObjectId,
-    object: Option<Box<dyn Object>>,
-    now: f64,
-}
-
-impl Loan {
-    /// `None` if the object was freed, or is lent already.
-    #[inline(always)]
-    pub(super) fn new(runtime: &mut Runtime, id: ObjectId) -> Option<Self> {
-        let object = Some(runtime.objects.get_mut(id)?.object.take()?);
-        let now = runtime.scheduler.now_f64;
-        Some(Self { id, object, now })
-    }
-
-    /// The object, and the time as statistics count it.
-    #[inline(always)]
-    pub(super) fn get(&mut self) -> (&mut dyn Object, f64) {
-        let object = self.object.as_deref_mut();
-        (object.expect("a loan holds its object"), self.now)
-    }
+    object: ManuallyDrop<Option<Box<dyn Object>>>,
 }
 
 impl Drop for Loan {
     #[inline(always)]
     fn drop(&mut self) {
-        runtime::with_current(|runtime| {
-            if let Some(entry) = runtime.objects.get_mut(self.id) {
-                std::mem::swap(&mut entry.object, &mut self.object);
-            }
-        });
+        let object = self.object.take();
+        runtime::with_current(|runtime| runtime.objects.put_back(self.id, object));
     }
 }
 
 impl<O: Object> Handle<O> {
-    /// Adds the object that `make` makes from the present time.
+    /// Adds the object that `make` makes from the time as statistics count it.
     pub(super) fn new(runtime: &mut Runtime, make: impl FnOnce(f64) -> O) -> Self {
-        let object = Box::new(make(runtime.scheduler.now_f64));
+        let object = Box::new(make(runtime.scheduler.now.float));
         Self {
             runtime: runtime.id,
             id: runtime.objects.insert(object),
@@ -69,18 +50,41 @@ impl<O: Object> Handle<O> {
         }
     }
 
-    /// Lends the object, with the time as statistics count it, if it can be reached.
+    /// Gives access to the object, if it can be reached. Meanwhile the runtime is borrowed.
     #[inline(always)]
-    pub(super) fn try_with<R>(self, access: impl FnOnce(&mut O, f64) -> R) -> Option<R> {
-        let mut loan = (self.runtime).try_with(|runtime| Loan::new(runtime, self.id))??;
-        let (object, now) = loan.get();
-        Some(access((object as &mut dyn Any).downcast_mut()?, now))
+    pub(super) fn try_with<R>(self, access: impl FnOnce(&mut O, &mut Scheduler) -> R) -> Option<R> {
+        self.runtime.try_with(
+            #[inline(always)]
+            |runtime| {
+                let object: &mut dyn Any =
+                    runtime.objects.get_mut(self.id)?.object.as_deref_mut()?;
+                Some(access(object.downcast_mut()?, &mut runtime.scheduler))
+            },
+        )?
     }
 
     /// As `try_with`, but fails the running process if it cannot.
     #[inline(always)]
-    pub(super) fn with<R>(self, access: impl FnOnce(&mut O, f64) -> R) -> R {
+    pub(super) fn with<R>(self, access: impl FnOnce(&mut O, &mut Scheduler) -> R) -> R {
         self.try_with(access).unwrap_or_else(|| self.refuse())
+    }
+
+    /// As `with`, for the user's code, which can then use other handles.
+    #[inline(always)]
+    pub(super) fn lend<R>(self, access: impl FnOnce(&mut O) -> R) -> R {
+        let take = |runtime: &mut Runtime| runtime.objects.get_mut(self.id)?.object.take();
+        let object = self.runtime.with(take).unwrap_or_else(|| self.refuse());
+        let (id, object) = (self.id, ManuallyDrop::new(Some(object)));
+        let mut loan = Loan { id, object };
+        let object = loan
+            .object
+            .as_deref_mut()
+            .map(|object| object as &mut dyn Any);
+        access(
+            object
+                .and_then(|object| object.downcast_mut())
+                .expect("a handle has its object's type"),
+        )
     }
 
     #[cold]
@@ -102,7 +106,7 @@ impl<O: Object> Handle<O> {
     }
 
     pub(super) fn free(self) {
-        if self.with(|object, _| object.is_in_use()) {
+        if self.with(|object, scheduler| object.is_in_use(scheduler)) {
             raise(ProcessErrorKind::InUse);
         }
         drop(self.runtime.with(|runtime| runtime.objects.remove(self.id)));

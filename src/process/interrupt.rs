@@ -6,9 +6,9 @@ use std::pin::pin;
 use std::task::Poll;
 use std::{fmt, mem};
 
-use super::runtime::{Runtime, RuntimeId};
-use super::scheduler::{Scheduler, Target, TaskId};
-use super::task::Value;
+use super::runtime::{self, Runtime, RuntimeId};
+use super::scheduler::{Scheduler, Target};
+use super::task::{TaskId, Value};
 use super::wait::watch;
 
 /// An interrupt, with the cause that [`ProcessId::interrupt`](super::ProcessId::interrupt) was given.
@@ -81,7 +81,7 @@ struct Section {
 
 impl Section {
     fn enter(runtime: &mut Runtime) -> Self {
-        let id = runtime.running();
+        let id = runtime::running(&runtime.scheduler);
         let task = runtime.scheduler.task(id);
         task.extras().interruptible_depth += 1;
         Self {
@@ -96,7 +96,7 @@ impl Section {
 impl Drop for Section {
     fn drop(&mut self) {
         self.runtime.try_with(|runtime| {
-            let task = runtime.scheduler.tasks.get_mut(self.task as usize);
+            let task = runtime.scheduler.tasks.get_mut(self.task);
             if let Some(task) = task.filter(|task| task.number == self.number) {
                 task.extras().interruptible_depth -= 1;
             }
@@ -106,7 +106,7 @@ impl Drop for Section {
 
 /// The running process's next interrupt, unless it is in a section deeper than `depth`.
 fn take(runtime: &mut Runtime, depth: u32) -> Option<Interrupt> {
-    let task = runtime.running();
+    let task = runtime::running(&runtime.scheduler);
     let extras = runtime.scheduler.task(task).extras();
     (extras.interruptible_depth <= depth).then(|| extras.interrupts.pop_front().map(Interrupt))?
 }
@@ -114,7 +114,7 @@ fn take(runtime: &mut Runtime, depth: u32) -> Option<Interrupt> {
 async fn next(runtime: RuntimeId) -> Interrupt {
     let enlist = |wait| {
         runtime.with(|runtime| {
-            let (task, scheduler) = (runtime.running(), &mut runtime.scheduler);
+            let (task, scheduler) = (runtime::running(&runtime.scheduler), &mut runtime.scheduler);
             scheduler.watch_task(task, |extras| &mut extras.interrupt_watchers, wait);
         });
     };

@@ -7,9 +7,9 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::interrupt;
-use super::runtime::{Runtime, RuntimeId};
-use super::scheduler::{Scheduler, Target, TaskId};
-use super::task::{State, Task, Value};
+use super::runtime::{self, Runtime, RuntimeId};
+use super::scheduler::{Scheduler, Target};
+use super::task::{State, Task, TaskId, Value};
 use super::wait::Wait;
 
 /// Names a process, even after its end. Unlike a [`Process`], it can be copied.
@@ -21,17 +21,18 @@ pub struct ProcessId {
 }
 
 impl ProcessId {
-    pub(super) fn running(runtime: &mut Runtime) -> Self {
-        let task = runtime.running();
+    pub(super) fn running(runtime: RuntimeId, scheduler: &Scheduler) -> Self {
+        let task = runtime::running(scheduler);
+        let number = scheduler.tasks[task].number;
         Self {
-            runtime: runtime.id,
+            runtime,
             task,
-            number: runtime.scheduler.task(task).number,
+            number,
         }
     }
 
     fn state(self, scheduler: &Scheduler) -> State {
-        let task = scheduler.tasks.get(self.task as usize);
+        let task = scheduler.tasks.get(self.task);
         let task = task.filter(|task| task.number == self.number);
         task.map_or(State::Ended, |task| task.state)
     }
@@ -113,7 +114,7 @@ pub struct Process<T = ()> {
 }
 
 impl<T> Process<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn spawn<F>(runtime: &mut Runtime, future: Pin<Box<F>>) -> Self
     where
         F: Future<Output = T> + Send + 'static,
@@ -173,7 +174,7 @@ impl<T> Future for Process<T> {
 }
 
 impl<T> Drop for Process<T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         drop(self.id.runtime.try_with(|runtime| {
             runtime.scheduler.task(self.id.task).is_joinable = false;

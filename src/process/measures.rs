@@ -50,18 +50,21 @@ impl SharedLevel {
 
     /// Gives it `value` from now on, which must be finite.
     pub fn set(self, value: f64) {
-        self.0.with(|level, now| level.set(now, finite(value)));
+        self.0
+            .with(|level, scheduler| level.set(scheduler.now.float, finite(value)));
     }
 
     /// Adds `change`, which may be negative, to its value.
     pub fn change_by(self, change: f64) {
-        (self.0).with(|level, now| level.set(now, finite(level.value() + change)));
+        (self.0).with(|level, scheduler| {
+            level.set(scheduler.now.float, finite(level.value() + change))
+        });
     }
 
     /// A copy of its statistics up to now.
     pub fn get(self) -> Level {
-        self.0.with(|&mut mut level, now| {
-            level.advance(now);
+        self.0.with(|&mut mut level, scheduler| {
+            level.advance(scheduler.now.float);
             level
         })
     }

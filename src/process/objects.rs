@@ -3,20 +3,20 @@
 use std::any::Any;
 use std::borrow::Cow;
 
-use slab::Slab;
-
-/// What a handle refers to. Each `now` is the time as statistics count it.
+use super::scheduler::Scheduler;
+use super::slots::Slots;
+/// What a handle refers to.
 pub(super) trait Object: Any + Send {
     /// What listings call it.
     fn kind(&self) -> &'static str;
 
     /// Whether a process holds it or waits for it.
-    fn is_in_use(&self) -> bool {
+    fn is_in_use(&self, _: &Scheduler) -> bool {
         false
     }
 
     /// Serves its queue, in a turn that it asked the scheduler for.
-    fn dispatch(&mut self, _now: f64) {}
+    fn dispatch(&mut self, _: &mut Scheduler) {}
 
     fn reset_statistics(&mut self, _now: f64) {}
 }
@@ -29,7 +29,7 @@ pub(super) struct ObjectId {
 }
 
 pub(super) struct Entry {
-    /// `None` while it is lent to a call, which may run the user's code and so use other objects.
+    /// `None` while it is lent to the user's closure, which may use other objects.
     pub(super) object: Option<Box<dyn Object>>,
     serial: u32,
     kind: &'static str,
@@ -38,7 +38,7 @@ pub(super) struct Entry {
 
 #[derive(Default)]
 pub(super) struct Objects {
-    entries: Slab<Entry>,
+    entries: Slots<Entry>,
     inserted: u32,
 }
 
@@ -52,34 +52,45 @@ impl Objects {
             serial,
             name: None,
         });
-        let index = u32::try_from(index).expect("an entity has at most 2^32 objects");
         ObjectId { index, serial }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get_mut(&mut self, id: ObjectId) -> Option<&mut Entry> {
-        (self.entries.get_mut(id.index as usize)).filter(|entry| entry.serial == id.serial)
+        (self.entries.get_mut(id.index)).filter(|entry| entry.serial == id.serial)
+    }
+
+    /// Ends a loan. A lent object cannot be removed, so its place is there, and empty.
+    #[inline(always)]
+    pub(super) fn put_back(&mut self, id: ObjectId, object: Option<Box<dyn Object>>) {
+        std::mem::forget(std::mem::replace(
+            &mut self.entries[id.index].object,
+            object,
+        ));
     }
 
     pub(super) fn remove(&mut self, id: ObjectId) -> Option<Box<dyn Object>> {
         self.get_mut(id)?;
-        self.entries.remove(id.index as usize).object
+        self.entries.remove(id.index).object
     }
 
-    #[inline]
-    pub(super) fn id_at(&self, index: u32) -> Option<ObjectId> {
-        let serial = self.entries.get(index as usize)?.serial;
-        Some(ObjectId { index, serial })
+    /// `None` if it was freed, or is lent.
+    #[inline(always)]
+    pub(super) fn at(&mut self, index: u32) -> Option<&mut dyn Object> {
+        self.entries.get_mut(index)?.object.as_deref_mut()
     }
 
     pub(super) fn ids(&self) -> Vec<ObjectId> {
-        let indices = self.entries.iter().map(|(index, _)| index as u32);
-        indices.filter_map(|index| self.id_at(index)).collect()
+        let id = |index| ObjectId {
+            index,
+            serial: self.entries[index].serial,
+        };
+        self.entries.indices().map(id).collect()
     }
 
     /// Its kind, and its name or else its number.
     pub(super) fn label(&self, index: u32) -> String {
-        match self.entries.get(index as usize) {
+        match self.entries.get(index) {
             Some(Entry {
                 kind,
                 name: Some(name),

@@ -2,10 +2,22 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::time::ordinal;
 use crate::{FloatTime, Time};
 
-/// A float with a total order. Lower ones go first, and the default is zero.
-pub(super) type Priority = FloatTime;
+/// Orders as the float that it was made from. Lower ones go first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Priority(i64);
+
+impl Priority {
+    const ZERO: Self = Self(0);
+
+    /// NaN is taken as zero.
+    pub(super) fn new(value: f64) -> Self {
+        let value = FloatTime::new(value).unwrap_or_default();
+        Self(ordinal(value).wrapping_sub(ordinal(FloatTime::ZERO)) as i64)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Position {
@@ -60,7 +72,7 @@ impl<V> Queue<V> {
         self.len == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, position: Position, value: V) {
         self.len += 1;
         let is_last = (self.plain.back()).is_none_or(|&(last, _)| last < position.arrival);
@@ -83,19 +95,51 @@ impl<V> Queue<V> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn first(&self) -> Option<(Position, &V)> {
-        if !self.prioritized.is_empty() {
-            return self.iter().next();
+        if self.len == 0 {
+            return None;
+        } else if !self.prioritized.is_empty() {
+            return self.first_of_any();
         }
         let (arrival, value) = self.plain.front()?;
         Some((plain(*arrival), value.as_ref()?))
     }
 
-    #[inline]
+    #[inline(never)]
+    fn first_of_any(&self) -> Option<(Position, &V)> {
+        match self.prioritized.first_key_value() {
+            Some((&position, value)) if position < plain(0) || self.plain.is_empty() => {
+                Some((position, value))
+            }
+            _ => self.iter().next(),
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn pop_first(&mut self) -> Option<(Position, V)> {
-        let (position, _) = self.first()?;
+        if self.prioritized.is_empty() {
+            return self.pop_plain();
+        }
+        let (position, _) = self.first_of_any()?;
         Some((position, self.remove(position)?))
+    }
+
+    #[inline(always)]
+    fn pop_plain(&mut self) -> Option<(Position, V)> {
+        let (arrival, value) = self.plain.pop_front()?;
+        self.len -= 1;
+        if self.plain.len() + self.prioritized.len() > self.len {
+            self.close_leading_gaps();
+        }
+        Some((plain(arrival), value?))
+    }
+
+    #[inline(never)]
+    fn close_leading_gaps(&mut self) {
+        while let Some((_, None)) = self.plain.front() {
+            self.plain.pop_front();
+        }
     }
 
     pub(super) fn get_mut(&mut self, position: Position) -> Option<&mut V> {
@@ -106,18 +150,13 @@ impl<V> Queue<V> {
         self.plain[index].1.as_mut()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, position: Position) -> Option<V> {
         // Arrivals are unique, whatever their priority.
         if (self.plain.front()).is_none_or(|&(first, _)| first != position.arrival) {
             return self.remove_anywhere(position);
         }
-        self.len -= 1;
-        let (_, value) = self.plain.pop_front()?;
-        while let Some((_, None)) = self.plain.front() {
-            self.plain.pop_front();
-        }
-        value
+        self.pop_plain().map(|(_, value)| value)
     }
 
     #[inline(never)]
@@ -166,7 +205,7 @@ mod tests {
         let (mut arrivals, mut known) = (Arrivals::default(), Vec::new());
         for step in 0..4000 {
             let priority = [0.0, 0.0, 0.0, 0.0, -1.0, 2.0][random.random_range(0..6)];
-            known.push(arrivals.next(Priority::new(priority).unwrap()));
+            known.push(arrivals.next(Priority::new(priority)));
             let recent = known.len().saturating_sub(random.random_range(1..40));
             let position = known[recent];
             if random.random_ratio(1, 5) {

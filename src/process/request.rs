@@ -5,16 +5,15 @@
 //! build on, so a request that is dropped in between, having lost a race, takes nothing.
 
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use super::handle::Handle;
 use super::objects::Object;
 use super::queue::{Position, Priority};
-use super::runtime::{checked, with_current};
-use super::scheduler::Target;
+use super::runtime::{checked, running};
+use super::scheduler::{Scheduler, Target};
 use super::task::WaitId;
 use super::usage::Usage;
-use super::wait::Wait;
 
 /// An object that serves requests.
 pub(super) trait Server: Object {
@@ -25,17 +24,9 @@ pub(super) trait Server: Object {
 
     /// Must follow each change.
     #[inline(always)]
-    fn measure(&mut self, now: f64) {
+    fn measure(&mut self, scheduler: &Scheduler) {
         let (used, waiting) = self.load();
-        let usage = self.usage();
-        for (level, value) in [
-            (&mut usage.used, used),
-            (&mut usage.queue, waiting as i64 as f64),
-        ] {
-            if level.value() != value {
-                level.set(now, value);
-            }
-        }
+        self.usage().set(scheduler.now.float, used, waiting);
     }
 }
 
@@ -45,16 +36,35 @@ pub(super) trait Claim {
     type Output;
 
     /// Succeeds at once, if it need not wait.
-    fn attempt(&mut self, server: &mut Self::Server, now: f64) -> Option<Self::Output>;
+    fn attempt(
+        &mut self,
+        server: &mut Self::Server,
+        scheduler: &mut Scheduler,
+    ) -> Option<Self::Output>;
 
     /// Joins the queue. The server wakes `wait` when it has made the reservation.
-    fn enqueue(&mut self, server: &mut Self::Server, wait: WaitId, now: f64) -> Position;
+    fn enqueue(
+        &mut self,
+        server: &mut Self::Server,
+        scheduler: &mut Scheduler,
+        wait: WaitId,
+    ) -> Position;
 
     /// Takes what was reserved.
-    fn commit(&mut self, server: &mut Self::Server, position: Position) -> Self::Output;
+    fn commit(
+        &mut self,
+        server: &mut Self::Server,
+        scheduler: &mut Scheduler,
+        position: Position,
+    ) -> Self::Output;
 
     /// Leaves the queue, or gives back its reservation.
-    fn withdraw(&mut self, server: &mut Self::Server, position: Position, now: f64);
+    fn withdraw(
+        &mut self,
+        server: &mut Self::Server,
+        scheduler: &mut Scheduler,
+        position: Position,
+    );
 }
 
 /// A claim `C` on a server `S`.
@@ -64,95 +74,118 @@ pub(super) trait Claim {
 pub(super) struct Request<S, C> {
     pub(super) server: Handle<S>,
     pub(super) claim: C,
-    wait: Wait,
-    queued: Option<(Position, Withdraw<S, C>)>,
+    queued: Option<Queued<S, C>>,
 }
 
-type Withdraw<S, C> = fn(&mut Request<S, C>, Position);
+struct Queued<S, C> {
+    wait: WaitId,
+    position: Position,
+    withdraw: fn(&mut Request<S, C>),
+}
 
 // Nothing in it is ever pinned.
 impl<S, C> Unpin for Request<S, C> {}
 
 impl<S: Server, C: Claim<Server = S>> Request<S, C> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(server: Handle<S>, claim: C) -> Self {
+        let queued = None;
         Self {
             server,
             claim,
-            wait: Wait::new(server.runtime),
-            queued: None,
+            queued,
         }
     }
 
     /// Succeeds at once or not at all.
     pub(super) fn attempt(&mut self) -> Option<C::Output> {
-        self.server.with(|server, now| {
-            let output = self.claim.attempt(server, now)?;
-            Some(served(server, now, output))
+        self.server.with(|server, scheduler| {
+            let output = self.claim.attempt(server, scheduler)?;
+            Some(served(server, scheduler, output))
         })
     }
 
-    #[inline]
-    fn start(&mut self, cx: &Context<'_>) -> Option<C::Output> {
-        self.server.with(|server, now| {
-            if let Some(output) = self.claim.attempt(server, now) {
-                return Some(served(server, now, output));
-            }
-            let target = Target::Object(self.server.id.index);
-            let wait =
-                with_current(|runtime| self.wait.register(&mut runtime.scheduler, target, cx));
-            self.queued = Some((self.claim.enqueue(server, wait, now), Self::withdraw));
-            server.measure(now);
-            None
-        })
+    #[inline(never)]
+    fn enqueue(&mut self, server: &mut S, scheduler: &mut Scheduler, cx: &Context<'_>) -> bool {
+        let target = Target::Object(self.server.id.index);
+        let wait = scheduler.register(running(scheduler), target, cx.waker());
+        self.queued = Some(Queued {
+            wait,
+            position: self.claim.enqueue(server, scheduler, wait),
+            withdraw: Self::withdraw,
+        });
+        server.measure(scheduler);
+        scheduler.waits[wait].is_woken
     }
 
-    fn withdraw(&mut self, position: Position) {
-        self.server.try_with(|server, now| {
-            self.claim.withdraw(server, position, now);
+    #[inline(never)]
+    fn poll_queued(&mut self, cx: &Context<'_>) -> Option<C::Output> {
+        let Queued { wait, position, .. } = *self.queued.as_ref()?;
+        self.server.with(
+            #[inline(always)]
+            |server, scheduler| {
+                scheduler.poll(wait, cx.waker()).then_some(())?;
+                self.queued = None;
+                let output = self.claim.commit(server, scheduler, position);
+                Some(served(server, scheduler, output))
+            },
+        )
+    }
+
+    fn withdraw(&mut self) {
+        let Some(Queued { wait, position, .. }) = self.queued.take() else {
+            return;
+        };
+        self.server.try_with(|server, scheduler| {
+            self.claim.withdraw(server, scheduler, position);
+            scheduler.deregister(wait);
             server.usage().abandoned += 1;
-            server.measure(now);
+            server.measure(scheduler);
         });
     }
 }
 
 #[inline(always)]
-fn served<O>(server: &mut impl Server, now: f64, output: O) -> O {
+fn served<O>(server: &mut impl Server, scheduler: &Scheduler, output: O) -> O {
     server.usage().served += 1;
-    server.measure(now);
+    server.measure(scheduler);
     output
 }
 
 impl<S: Server, C: Claim<Server = S>> Future for Request<S, C> {
     type Output = C::Output;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<C::Output> {
         let this = &mut *self;
-        if this.queued.is_none()
-            && let Some(output) = this.start(cx)
-        {
-            return Poll::Ready(output);
+        if this.queued.is_none() {
+            let started = this.server.with(
+                #[inline(always)]
+                |server, scheduler| match this.claim.attempt(server, scheduler) {
+                    Some(output) => Ok(served(server, scheduler, output)),
+                    None => Err(this.enqueue(server, scheduler, cx)),
+                },
+            );
+            match started {
+                Ok(output) => return Poll::Ready(output),
+                Err(false) => return Poll::Pending,
+                // It went to the front and was served, perhaps by preempting, so it must win its race.
+                Err(true) => {}
+            }
         }
-        // A new request may have gone to the front and been served. It must then win its race.
-        ready!(this.wait.poll(cx));
-        let (position, _) = this.queued.take().expect("it has joined the queue");
-        Poll::Ready(this.server.with(|server, now| {
-            let output = this.claim.commit(server, position);
-            served(server, now, output)
-        }))
+        this.poll_queued(cx).map_or(Poll::Pending, Poll::Ready)
     }
 }
 
 impl<S, C> Drop for Request<S, C> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if let Some((position, withdraw)) = self.queued {
-            withdraw(self, position);
+        if let Some(queued) = &self.queued {
+            (queued.withdraw)(self);
         }
     }
 }
 
 pub(super) fn priority(value: f64) -> Priority {
-    Priority::new(checked("priority", value, !value.is_nan())).unwrap_or_default()
+    Priority::new(checked("priority", value, !value.is_nan()))
 }

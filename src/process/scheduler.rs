@@ -8,16 +8,13 @@ use std::pin::Pin;
 use std::task::Waker;
 use std::{mem, ptr};
 
-use slab::Slab;
-
-use super::task::{Body, Extras, State, Task, WaitId, Watchers};
-use crate::{QueueKey, SortedEventQueue};
+use super::slots::Slots;
+use super::task::{Body, Extras, State, Task, TaskId, WaitId, Watchers};
+use super::time::Now;
+use super::timers::{Sleeper, Timer, Timers};
 
 /// What processes are polled with. A wait knows its process, and needs no waker to resume it.
 pub(super) static ROOT_WAKER: &Waker = Waker::noop();
-
-/// The index of a task.
-pub(super) type TaskId = u32;
 
 /// What a wait is for, which only listings read.
 #[derive(Clone, Copy)]
@@ -36,53 +33,65 @@ pub(super) struct Registration {
     pub(super) task: TaskId,
     pub(super) target: Target,
     pub(super) is_woken: bool,
-    pub(super) serial: u64,
+    serial: u64,
     /// That of a combinator which polls only the futures that were woken.
     waker: Option<Waker>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Turn {
+enum Queued {
     Task(TaskId),
     /// A sleep with no delay ends, unless it was dropped. The number is the low half of its serial.
     Yield(WaitId, u32),
+    Dispatch(u32),
+}
+
+pub(super) enum Turn {
+    Task(TaskId),
     /// This object serves its queue.
     Dispatch(u32),
+    /// A task's, after too many rounds at one time.
+    Livelock(TaskId),
+}
+
+/// Counts the generations of turns at one time, to end a chain of them that would not.
+#[derive(Default)]
+struct Rounds {
+    time: u64,
+    begun: usize,
+    turns_left: usize,
+    /// The most tasks that there had been when this time began.
+    tasks: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Scheduler {
-    /// The time's ordinal, which spares all but `Env` a type of time.
-    pub(super) now: u64,
-    pub(super) now_f64: f64,
+    pub(super) now: Now,
     pub(super) running: Option<TaskId>,
-    pub(super) tasks: Slab<Task>,
-    pub(super) waits: Slab<Registration>,
-    pub(super) timers: SortedEventQueue<WaitId>,
+    pub(super) tasks: Slots<Task>,
+    pub(super) waits: Slots<Registration>,
+    pub(super) timers: Timers,
     idle_watchers: Watchers,
     urgent: VecDeque<TaskId>,
-    woken: VecDeque<Turn>,
+    woken: VecDeque<Queued>,
+    pub(super) round_limit: u32,
+    rounds: Rounds,
     spawned: u64,
     registered: u64,
 }
 
-#[inline]
-fn narrow(index: usize) -> u32 {
-    u32::try_from(index).expect("an entity has at most 2^32 processes, and as many waits")
-}
-
 impl Scheduler {
-    #[inline]
+    #[inline(always)]
     pub(super) fn task(&mut self, task: TaskId) -> &mut Task {
-        &mut self.tasks[task as usize]
+        &mut self.tasks[task]
     }
 
     /// Returns the new task and its number.
-    #[inline]
+    #[inline(always)]
     pub(super) fn spawn<F: Body + 'static>(&mut self, body: Pin<Box<F>>) -> (TaskId, u64) {
         let number = self.spawned;
         self.spawned += 1;
-        let task = narrow(self.tasks.insert(Task::new(body, number)));
+        let task = self.tasks.insert(Task::new(body, number));
         self.urgent.push_back(task);
         (task, number)
     }
@@ -95,91 +104,139 @@ impl Scheduler {
 
     /// Frees a task's index if it has ended and nothing refers to it. The caller drops what is returned,
     /// since that runs the user's code.
-    #[inline]
+    #[inline(always)]
     pub(super) fn collect(&mut self, task: TaskId) -> Option<Box<Extras>> {
         let found = self.task(task);
         let is_garbage = found.state == State::Ended && found.wakeups == 0 && !found.is_joinable;
-        is_garbage.then(|| self.tasks.remove(task as usize).extras)?
+        is_garbage.then(|| self.tasks.remove(task).extras)?
     }
 
-    /// The next turn at the present time.
+    /// The next turn. When none is left at the present time, `advance` is given the next timer's, and
+    /// may return it as the new time.
     #[inline(always)]
-    pub(super) fn next_turn(&mut self) -> Option<Turn> {
-        if let Some(task) = self.urgent.pop_front() {
-            return Some(Turn::Task(task));
+    pub(super) fn next_turn(
+        &mut self,
+        mut advance: impl FnMut(u64) -> Option<Now>,
+    ) -> Option<Turn> {
+        loop {
+            let queued = if let Some(task) = self.urgent.pop_front() {
+                Queued::Task(task)
+            } else if let Some(time) = self.timers.next_time()
+                && (self.woken.is_empty() || time <= self.now.ordinal)
+            {
+                if time > self.now.ordinal {
+                    self.now = advance(time)?;
+                }
+                match self.timers.fire()? {
+                    Sleeper::Task(task) => return Some(Turn::Task(task)),
+                    Sleeper::Wait(wait) => Queued::Task(self.mark_woken(wait)?),
+                }
+            } else if let Some(queued) = self.woken.pop_front() {
+                queued
+            } else {
+                self.wake_idle()?
+            };
+            let task = match queued {
+                Queued::Task(task) => task,
+                Queued::Dispatch(object) => return Some(Turn::Dispatch(object)),
+                Queued::Yield(wait, serial) => match self.end_yield(wait, serial) {
+                    Some(task) => task,
+                    None => continue,
+                },
+            };
+            return Some(self.count_turn(task));
         }
-        if self.has_due_timer() {
-            let (_, wait) = self.timers.dequeue()?;
-            return self.mark_woken(wait).map(Turn::Task);
-        }
-        if self.woken.is_empty() && self.timers.is_empty() {
-            self.wake_idle();
-        }
+    }
+
+    #[cold]
+    fn wake_idle(&mut self) -> Option<Queued> {
+        let watchers = mem::take(&mut self.idle_watchers);
+        self.wake_all(watchers);
         self.woken.pop_front()
     }
 
     #[inline(always)]
-    fn has_due_timer(&self) -> bool {
-        self.timers.min_time().is_some_and(|due| due <= self.now)
+    fn count_turn(&mut self, task: TaskId) -> Turn {
+        let rounds = &mut self.rounds;
+        if mem::replace(&mut rounds.time, self.now.ordinal) != self.now.ordinal {
+            (rounds.begun, rounds.turns_left) = (0, 0);
+            return Turn::Task(task);
+        }
+        self.count_further_turn(task)
     }
 
-    #[cold]
-    fn wake_idle(&mut self) {
-        let watchers = mem::take(&mut self.idle_watchers);
-        self.wake_all(watchers);
-    }
-
-    /// How many turns are queued, without the timers.
-    #[inline]
-    pub(super) fn queued(&self) -> usize {
-        self.urgent.len() + self.woken.len()
+    #[inline(never)]
+    fn count_further_turn(&mut self, task: TaskId) -> Turn {
+        let rounds = &mut self.rounds;
+        if rounds.begun == 0 {
+            rounds.tasks = self.tasks.peak();
+        }
+        if rounds.turns_left == 0 {
+            rounds.turns_left = self.urgent.len() + self.woken.len();
+            rounds.begun += 1;
+        } else {
+            rounds.turns_left -= 1;
+        }
+        // A long queue whose members take no time is no endless chain, so each task adds a few rounds.
+        let is_past_limit =
+            rounds.begun.saturating_sub(4 * rounds.tasks) > self.round_limit as usize;
+        if is_past_limit && self.tasks[task].state == State::Alive {
+            (rounds.begun, rounds.turns_left) = (0, 0);
+            return Turn::Livelock(task);
+        }
+        Turn::Task(task)
     }
 
     /// Has an object serve its queue once the turns that are already due have run.
-    #[inline]
+    #[inline(always)]
     pub(super) fn defer_dispatch(&mut self, object: u32) {
-        self.woken.push_back(Turn::Dispatch(object));
+        self.woken.push_back(Queued::Dispatch(object));
     }
 
-    /// Starts a wait for the running process, if there is one.
-    #[inline]
-    pub(super) fn register(&mut self, target: Target, waker: &Waker) -> Option<WaitId> {
-        let task = self.running?;
+    /// Starts a wait.
+    #[inline(always)]
+    pub(super) fn register(&mut self, task: TaskId, target: Target, waker: &Waker) -> WaitId {
         self.task(task).wakeups += 1;
         self.registered += 1;
-        Some(narrow(self.waits.insert(Registration {
+        self.waits.insert(Registration {
             task,
             target,
             is_woken: false,
             serial: self.registered,
             waker: unless_root(waker),
-        })))
+        })
     }
 
     /// Wakes a wait at the time with this ordinal. `None` if that has come, and it has a turn instead.
-    #[inline(always)]
-    pub(super) fn wake_at(&mut self, wait: WaitId, time: u64) -> Option<QueueKey> {
-        if time > self.now {
-            return Some(self.timers.enqueue(wait, time));
+    pub(super) fn wake_at(&mut self, wait: WaitId, time: u64) -> Option<Timer> {
+        if time > self.now.ordinal {
+            return Some(self.timers.set(time, Sleeper::Wait(wait)));
         }
-        let serial = self.waits[wait as usize].serial as u32;
-        self.woken.push_back(Turn::Yield(wait, serial));
+        let serial = self.waits[wait].serial as u32;
+        self.woken.push_back(Queued::Yield(wait, serial));
         None
     }
 
-    /// The task to resume for a [`Turn::Yield`].
-    pub(super) fn end_yield(&mut self, wait: WaitId, serial: u32) -> Option<TaskId> {
-        let found = self.waits.get(wait as usize);
+    #[inline]
+    pub(super) fn cancel_timer(&mut self, timer: &Timer) {
+        if let Some(Sleeper::Task(task)) = self.timers.cancel(timer) {
+            self.forget_wakeup(task);
+        }
+    }
+
+    /// The task to resume for a [`Queued::Yield`].
+    fn end_yield(&mut self, wait: WaitId, serial: u32) -> Option<TaskId> {
+        let found = self.waits.get(wait);
         found.filter(|found| found.serial as u32 == serial)?;
         self.mark_woken(wait)
     }
 
     /// Ends a wait if it has been woken, and says whether it had.
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll(&mut self, wait: WaitId, waker: &Waker) -> bool {
-        let is_woken = self.waits[wait as usize].is_woken;
+        let is_woken = self.waits[wait].is_woken;
         if is_woken {
-            self.waits.remove(wait as usize);
+            self.waits.remove(wait);
         } else {
             self.refresh(wait, waker);
         }
@@ -188,7 +245,7 @@ impl Scheduler {
 
     /// A future may have been moved to another combinator or process since it was last polled.
     fn refresh(&mut self, wait: WaitId, waker: &Waker) {
-        let found = &mut self.waits[wait as usize];
+        let found = &mut self.waits[wait];
         found.waker = unless_root(waker);
         if let Some(task) = self.running.filter(|&task| task != found.task) {
             let previous = mem::replace(&mut found.task, task);
@@ -197,13 +254,12 @@ impl Scheduler {
         }
     }
 
-    /// Ends a wait that was dropped, and says whether it had been woken.
-    pub(super) fn deregister(&mut self, wait: WaitId) -> bool {
-        let found = self.waits.remove(wait as usize);
+    /// Ends a wait that was dropped.
+    pub(super) fn deregister(&mut self, wait: WaitId) {
+        let found = self.waits.remove(wait);
         if !found.is_woken {
             self.forget_wakeup(found.task);
         }
-        found.is_woken
     }
 
     fn forget_wakeup(&mut self, task: TaskId) {
@@ -211,13 +267,13 @@ impl Scheduler {
             self.task(task).wakeups -= 1;
         } else {
             // Its wait left it by another process's doing. One more turn frees or fails it, if need be.
-            self.woken.push_back(Turn::Task(task));
+            self.woken.push_back(Queued::Task(task));
         }
     }
 
     #[inline]
     fn mark_woken(&mut self, wait: WaitId) -> Option<TaskId> {
-        let found = self.waits.get_mut(wait as usize)?;
+        let found = self.waits.get_mut(wait)?;
         if mem::replace(&mut found.is_woken, true) {
             return None;
         }
@@ -227,10 +283,10 @@ impl Scheduler {
         Some(found.task)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn wake(&mut self, wait: WaitId) {
         if let Some(task) = self.mark_woken(wait) {
-            self.woken.push_back(Turn::Task(task));
+            self.woken.push_back(Queued::Task(task));
         }
     }
 
@@ -241,7 +297,7 @@ impl Scheduler {
             list.retain(|&watcher| self.exists(watcher));
             list.reserve(list.len());
         }
-        list.push((wait, self.waits[wait as usize].serial));
+        list.push((wait, self.waits[wait].serial));
     }
 
     /// As `watch`, for one of a task's lists.
@@ -263,7 +319,7 @@ impl Scheduler {
     }
 
     pub(super) fn exists(&self, (wait, serial): (WaitId, u64)) -> bool {
-        (self.waits.get(wait as usize)).is_some_and(|found| found.serial == serial)
+        (self.waits.get(wait)).is_some_and(|found| found.serial == serial)
     }
 
     pub(super) fn wake_all(&mut self, watchers: Watchers) {
@@ -285,7 +341,12 @@ impl Scheduler {
     }
 }
 
-#[inline]
+#[inline(always)]
+pub(super) fn is_root(waker: &Waker) -> bool {
+    ptr::eq(waker, ROOT_WAKER)
+}
+
+#[inline(always)]
 fn unless_root(waker: &Waker) -> Option<Waker> {
-    (!ptr::eq(waker, ROOT_WAKER)).then(|| waker.clone())
+    (!is_root(waker)).then(|| waker.clone())
 }

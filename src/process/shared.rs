@@ -5,7 +5,7 @@ use std::mem;
 use super::handle::{Handle, impl_handle};
 use super::objects::Object;
 use super::runtime::Runtime;
-use super::scheduler::Target;
+use super::scheduler::{Scheduler, Target};
 use super::task::Watchers;
 use super::wait::watch;
 
@@ -26,8 +26,8 @@ impl<T: Send + 'static> Object for State<T> {
         "shared value"
     }
 
-    fn is_in_use(&self) -> bool {
-        self.watchers.any_wait()
+    fn is_in_use(&self, scheduler: &Scheduler) -> bool {
+        self.watchers.0.iter().any(|&one| scheduler.exists(one))
     }
 }
 
@@ -53,13 +53,13 @@ impl<T: Send + 'static> Shared<T> {
     /// Reads the value.
     #[inline]
     pub fn with<R>(self, read: impl FnOnce(&T) -> R) -> R {
-        self.0.with(|state, _| read(&state.value))
+        self.0.lend(|state| read(&state.value))
     }
 
     /// Changes the value. Each process that waits on it then checks its condition.
     #[inline]
     pub fn update<R>(self, change: impl FnOnce(&mut T) -> R) -> R {
-        self.0.with(|state, _| {
+        self.0.lend(|state| {
             state.watchers.wake();
             change(&mut state.value)
         })
@@ -71,7 +71,10 @@ impl<T: Send + 'static> Shared<T> {
     /// that was replaced before that turn: for a passing moment, use a [`Signal`](super::Signal).
     pub async fn until(self, mut condition: impl FnMut(&T) -> bool) {
         while !self.with(&mut condition) {
-            let enlist = |wait| self.0.with(|state, _| state.watchers.add(wait));
+            let enlist = |wait| {
+                self.0
+                    .with(|state, scheduler| scheduler.watch(&mut state.watchers, wait))
+            };
             watch(self.0.runtime, Target::Object(self.0.id.index), enlist).await;
         }
     }

@@ -3,53 +3,120 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::runtime::RuntimeId;
-use super::scheduler::Target;
-use super::wait::Wait;
-use crate::QueueKey;
+use super::runtime::{self, RuntimeId};
+use super::scheduler::{Target, is_root};
+use super::task::{TaskId, WaitId};
+use super::timers::{Sleeper, Timer};
 
 /// The future of [`Env::sleep`](super::Env::sleep). Its end is fixed when it is made, so `&mut sleep`
 /// can be the deadline of several races.
 #[derive(Debug)]
 #[must_use = "a process sleeps only if it awaits this"]
 pub struct Sleep {
-    /// The time's ordinal. `None` for an infinite time, which never comes.
-    end: Option<u64>,
-    wait: Wait,
-    timer: Option<QueueKey>,
+    runtime: RuntimeId,
+    state: State,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum State {
+    /// Not waiting, with the ordinal of its end.
+    Until(u64),
+    /// Not waiting, and its end is infinite.
+    Endless,
+    /// The usual way to wait: its timer resumes its task.
+    Direct(TaskId, Timer),
+    /// For a sleep with no delay or no end, or one that is polled with a combinator's waker.
+    Registered(WaitId, Option<Timer>),
 }
 
 impl Sleep {
-    #[inline]
+    /// `end` is an ordinal, or `None` for an infinite time.
+    #[inline(always)]
     pub(super) fn new(runtime: RuntimeId, end: Option<u64>) -> Self {
-        let (wait, timer) = (Wait::new(runtime), None);
-        Self { end, wait, timer }
+        let state = end.map_or(State::Endless, State::Until);
+        Self { runtime, state }
+    }
+
+    #[inline(never)]
+    fn poll_otherwise(&mut self, cx: &Context<'_>) -> Poll<()> {
+        self.runtime.with(|runtime| {
+            let running = runtime::running(&runtime.scheduler);
+            let scheduler = &mut runtime.scheduler;
+            let end = match self.state {
+                State::Until(end) => Some(end),
+                State::Endless => None,
+                State::Direct(task, _) if task == running && is_root(cx.waker()) => {
+                    return Poll::Pending;
+                }
+                State::Direct(_, timer) => {
+                    scheduler.cancel_timer(&timer);
+                    Some(timer.deadline.time)
+                }
+                State::Registered(wait, _) if scheduler.poll(wait, cx.waker()) => {
+                    self.state = State::Until(scheduler.now.ordinal);
+                    return Poll::Ready(());
+                }
+                State::Registered(..) => return Poll::Pending,
+            };
+            let target = end.map_or(Target::Never, |_| Target::Time);
+            let wait = scheduler.register(running, target, cx.waker());
+            self.state = State::Registered(wait, end.and_then(|end| scheduler.wake_at(wait, end)));
+            Poll::Pending
+        })
+    }
+
+    #[inline(never)]
+    fn cancel(&self) {
+        self.runtime.try_with(|runtime| match &self.state {
+            State::Until(_) | State::Endless => {}
+            State::Direct(_, timer) => runtime.scheduler.cancel_timer(timer),
+            State::Registered(wait, timer) => {
+                timer.inspect(|timer| runtime.scheduler.cancel_timer(timer));
+                runtime.scheduler.deregister(*wait);
+            }
+        });
     }
 }
 
 impl Future for Sleep {
     type Output = ();
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let Self { end, wait, timer } = &mut *self;
-        if wait.is_registered() {
-            return wait.poll(cx);
+        let Self { runtime, state } = &mut *self;
+        match state {
+            &mut State::Until(end) if is_root(cx.waker()) => {
+                let timer = runtime.try_with(
+                    #[inline(always)]
+                    |runtime| {
+                        let scheduler = &mut runtime.scheduler;
+                        let task = scheduler.running.filter(|_| end > scheduler.now.ordinal)?;
+                        scheduler.task(task).wakeups += 1;
+                        Some((task, scheduler.timers.set(end, Sleeper::Task(task))))
+                    },
+                );
+                if let Some(Some((task, timer))) = timer {
+                    *state = State::Direct(task, timer);
+                    return Poll::Pending;
+                }
+            }
+            State::Direct(_, timer)
+                if runtime.with(|runtime| runtime.scheduler.timers.has_fired(timer)) =>
+            {
+                *state = State::Until(timer.deadline.time);
+                return Poll::Ready(());
+            }
+            _ => {}
         }
-        wait.runtime.with(|runtime| {
-            let target = end.map_or(Target::Never, |_| Target::Time);
-            let id = wait.register(&mut runtime.scheduler, target, cx);
-            *timer = end.and_then(|end| runtime.scheduler.wake_at(id, end));
-        });
-        Poll::Pending
+        self.poll_otherwise(cx)
     }
 }
 
 impl Drop for Sleep {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if let (Some(false), Some(timer)) = (self.wait.abandon(), self.timer) {
-            (self.wait.runtime).try_with(|runtime| runtime.scheduler.timers.cancel(timer));
+        if matches!(self.state, State::Direct(..) | State::Registered(..)) {
+            self.cancel();
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use rand_core::TryRng;
+use rand_core::{Rng, TryRng};
 
 use super::runtime::{Runtime, RuntimeId};
 use crate::Random;
@@ -26,7 +26,9 @@ impl Stream {
         let known = runtime.stream_names.get(name).copied();
         let index = known.unwrap_or_else(|| {
             let index = runtime.streams.len() as u32;
-            runtime.streams.push(Random::new(runtime.seed, name));
+            let mut rest = Random::new(runtime.seed, name);
+            let next = rest.next_u64();
+            runtime.streams.push((next, rest));
             runtime.stream_names.insert(name.into(), index);
             index
         });
@@ -34,9 +36,12 @@ impl Stream {
         Self { runtime, index }
     }
 
-    #[inline]
-    fn with<R>(self, draw: impl FnOnce(&mut Random) -> R) -> R {
-        (self.runtime).with(|runtime| draw(&mut runtime.streams[self.index as usize]))
+    #[inline(always)]
+    fn draw(self) -> u64 {
+        self.runtime.with(|runtime| {
+            let (next, rest) = &mut runtime.streams[self.index as usize];
+            std::mem::replace(next, rest.next_u64())
+        })
     }
 }
 
@@ -51,15 +56,15 @@ impl TryRng for Stream {
 
     #[inline]
     fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        self.with(Random::try_next_u32)
+        Ok((self.draw() >> 32) as u32)
     }
 
     #[inline]
     fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        self.with(Random::try_next_u64)
+        Ok(self.draw())
     }
 
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        self.with(|random| random.try_fill_bytes(bytes))
+        rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
     }
 }

@@ -29,6 +29,9 @@ pub(super) enum State {
     Ended,
 }
 
+/// The index of a task.
+pub(super) type TaskId = u32;
+
 /// The index of a wait, which stays valid until the wait's future ends or is dropped.
 pub(super) type WaitId = u32;
 
@@ -41,7 +44,7 @@ pub(super) struct Task {
     pub(super) body: Option<Pin<Box<dyn Body>>>,
     /// How many processes the entity spawned before it.
     pub(super) number: u64,
-    /// Its waits that have not been woken, and its turns that are queued. Nothing can resume it once
+    /// Its timers, its waits that have not been woken, and its turns that are queued. Nothing can resume it once
     /// this is zero, and its index is not reused before.
     pub(super) wakeups: u32,
     pub(super) state: State,
@@ -65,7 +68,7 @@ pub(super) struct Extras {
 
 impl Task {
     /// A task whose first turn is queued.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new<F: Body + 'static>(body: Pin<Box<F>>, number: u64) -> Self {
         Self {
             body: Some(body),

@@ -35,6 +35,19 @@ impl Usage {
         self.used.mean() / self.capacity.mean()
     }
 
+    #[inline(always)]
+    pub(super) fn set(&mut self, now: f64, used: f64, waiting: usize) {
+        // By way of `i64`, the conversion is one instruction.
+        for (level, value) in [
+            (&mut self.used, used),
+            (&mut self.queue, waiting as i64 as f64),
+        ] {
+            if level.value().to_bits() != value.to_bits() {
+                level.set(now, value);
+            }
+        }
+    }
+
     pub(super) fn until(mut self, now: f64) -> Self {
         (self.levels().into_iter()).for_each(|level| level.advance(now));
         self

@@ -1,18 +1,17 @@
-//! A registered wait, which every future of this module is built on.
+//! Waits for what many processes can wait for at once, such as a signal.
 
 use std::future::poll_fn;
 use std::mem;
 use std::task::{Context, Poll};
 
-use super::error::ProcessErrorKind;
-use super::runtime::{self, RuntimeId, raise};
+use super::runtime::{self, RuntimeId};
 use super::scheduler::{Scheduler, Target};
 use super::task::{WaitId, Watchers};
 
 /// A future's registration with the scheduler, which ends when this is dropped.
 #[derive(Debug)]
 pub(super) struct Wait {
-    pub(super) runtime: RuntimeId,
+    runtime: RuntimeId,
     /// `None` before it starts, and once it has ended.
     id: Option<WaitId>,
 }
@@ -35,8 +34,9 @@ impl Wait {
         target: Target,
         cx: &Context<'_>,
     ) -> WaitId {
-        let id = scheduler.register(target, cx.waker());
-        *(self.id).insert(id.unwrap_or_else(|| raise(ProcessErrorKind::ForeignHandle)))
+        *self
+            .id
+            .insert(scheduler.register(runtime::running(scheduler), target, cx.waker()))
     }
 
     /// Ends the wait if it has been woken.
@@ -50,19 +50,14 @@ impl Wait {
             Poll::Pending
         }
     }
-
-    /// Ends the wait, and says whether it had been woken. `None` if there was none to end.
-    #[inline]
-    pub(super) fn abandon(&mut self) -> Option<bool> {
-        let id = self.id.take()?;
-        (self.runtime).try_with(|runtime| runtime.scheduler.deregister(id))
-    }
 }
 
 impl Drop for Wait {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        self.abandon();
+        if let Some(id) = self.id {
+            (self.runtime).try_with(|runtime| runtime.scheduler.deregister(id));
+        }
     }
 }
 
@@ -78,20 +73,10 @@ pub(super) async fn watch(runtime: RuntimeId, target: Target, mut enlist: impl F
     .await;
 }
 
-/// Wakes a wait of the current runtime.
-#[inline]
-pub(super) fn wake(wait: WaitId) {
-    runtime::with_current(|runtime| runtime.scheduler.wake(wait));
-}
-
 /// For watchers that are kept outside the scheduler. They belong to the current runtime.
 impl Watchers {
     pub(super) fn add(&mut self, wait: WaitId) {
         runtime::with_current(|runtime| runtime.scheduler.watch(self, wait));
-    }
-
-    pub(super) fn any_wait(&self) -> bool {
-        runtime::with_current(|runtime| self.0.iter().any(|&one| runtime.scheduler.exists(one)))
     }
 
     #[inline]

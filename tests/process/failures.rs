@@ -131,6 +131,12 @@ fn handles_that_are_freed_or_in_use() {
         value.update(|_| value.get())
     };
     assert_eq!(failure(nest), Kind::InUse);
+    let filter = async |env: Env| {
+        let store = env.store();
+        env.spawn(store.put(1.0));
+        store.get_where(move |&item| item < env.now()).await
+    };
+    assert_eq!(failure(filter), Kind::InUse);
     let free_held = async |env: Env| {
         let desk = env.resource(1);
         let _turn = desk.acquire().await;

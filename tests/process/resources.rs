@@ -100,14 +100,3 @@ fn a_request_that_need_not_wait_does_not_suspend() {
         assert!(other_ran.get());
     });
 }
-
-#[test]
-fn a_filter_may_use_other_handles() {
-    run(async |env: Env| {
-        let (store, least) = (env.store(), env.shared(5));
-        let getter = env.spawn(store.get_where(move |&item| item >= least.get() + env.now()));
-        env.sleep(1).await;
-        all_of([5, 6].map(|item| store.put(item))).await;
-        assert_eq!((getter.await, store.len()), (Some(6), 1));
-    });
-}

@@ -14,7 +14,7 @@ use super::runtime::{RuntimeId, raise};
 use super::scheduler::Target;
 use super::sleep::Sleep;
 use super::stream::Stream;
-use super::time::ProcessTime;
+use super::time::{Clock, ProcessTime};
 use super::{wait, waiting};
 use crate::{FloatTime, Time, Timed, World};
 pub(super) use mail::{Effect, Mail};
@@ -42,11 +42,11 @@ impl<M, W> Env<M, W> {
 impl<M, W: World<Time: ProcessTime>> Env<M, W> {
     #[inline]
     fn time(self) -> W::Time {
-        from_ordinal(self.runtime.with(|runtime| runtime.scheduler.now))
+        from_ordinal(self.runtime.with(|runtime| runtime.scheduler.now.ordinal))
     }
 
     /// The time that is `delay` from now.
-    #[inline]
+    #[inline(never)]
     fn after(self, delay: Delay<W>) -> W::Time {
         if W::Time::is_negative(delay) {
             raise(ProcessErrorKind::NegativeDelay);
@@ -57,15 +57,17 @@ impl<M, W: World<Time: ProcessTime>> Env<M, W> {
     /// The time, as the delay since time zero.
     #[inline]
     pub fn now(self) -> Delay<W> {
-        self.time().since_zero()
+        W::Time::read(self.runtime.with(|runtime| runtime.scheduler.now))
     }
 
     /// Waits for `delay`. With zero it lets the others that are due run first, and with infinity it
     /// never ends.
-    #[inline]
+    #[inline(always)]
     #[doc(alias = "timeout", alias = "hold")]
     pub fn sleep(self, delay: Delay<W>) -> Sleep {
-        sleep_until(self.runtime, self.after(delay))
+        let now = self.runtime.with(|runtime| runtime.scheduler.now);
+        let end = W::Time::later(now, delay).or_else(|| finite(self.after(delay)));
+        Sleep::new(self.runtime, end)
     }
 
     /// Waits until `time`, which must not have passed.
@@ -74,7 +76,7 @@ impl<M, W: World<Time: ProcessTime>> Env<M, W> {
         if end < self.time() {
             raise(ProcessErrorKind::NegativeDelay);
         }
-        sleep_until(self.runtime, end)
+        Sleep::new(self.runtime, finite(end))
     }
 
     /// Runs `future` for at most `delay`. If it has not ended by then it is dropped, and a request
@@ -114,11 +116,8 @@ fn add<T: Time>(time: T, delay: T::Delay) -> T {
 }
 
 #[inline]
-fn sleep_until<T: ProcessTime>(runtime: RuntimeId, end: T) -> Sleep {
-    Sleep::new(
-        runtime,
-        (end.as_f64() < f64::INFINITY).then(|| end.ordinal()),
-    )
+fn finite<T: ProcessTime>(time: T) -> Option<u64> {
+    (time.as_f64() < f64::INFINITY).then(|| time.ordinal())
 }
 
 /// Processes and random numbers.
@@ -137,7 +136,8 @@ impl<M, W> Env<M, W> {
     /// The process that calls this.
     #[doc(alias = "active_process")]
     pub fn current(self) -> ProcessId {
-        self.runtime.with(ProcessId::running)
+        self.runtime
+            .with(|runtime| ProcessId::running(runtime.id, &runtime.scheduler))
     }
 
     /// Runs `future` until it ends or this process is [interrupted](ProcessId::interrupt).
@@ -158,7 +158,8 @@ impl<M, W> Env<M, W> {
     /// Sets how many rounds of wake-ups one time may have. That ends an endless chain of them with an
     /// error. The default is a million.
     pub fn set_round_limit(self, rounds: u32) {
-        self.runtime.with(|runtime| runtime.round_limit = rounds);
+        self.runtime
+            .with(|runtime| runtime.scheduler.round_limit = rounds);
     }
 
     /// This entity's random stream.

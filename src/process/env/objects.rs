@@ -2,7 +2,6 @@
 
 use super::Env;
 use crate::process::container::Container;
-use crate::process::handle::Loan;
 use crate::process::measures::{SharedLevel, SharedTally};
 use crate::process::resource::Resource;
 use crate::process::shared::Shared;
@@ -54,11 +53,12 @@ impl<M, W> Env<M, W> {
 
     /// Ends a warm-up: this entity's tallies, levels and [usages](crate::process::Usage) start afresh.
     pub fn reset_statistics(self) {
-        for id in self.runtime.with(|runtime| runtime.objects.ids()) {
-            if let Some(mut loan) = self.runtime.with(|runtime| Loan::new(runtime, id)) {
-                let (object, now) = loan.get();
-                object.reset_statistics(now);
+        self.runtime.with(|runtime| {
+            for id in runtime.objects.ids() {
+                if let Some(object) = runtime.objects.at(id.index) {
+                    object.reset_statistics(runtime.scheduler.now.float);
+                }
             }
-        }
+        });
     }
 }

@@ -29,7 +29,8 @@ impl_handle!(Resource);
 
 impl Resource {
     pub(super) fn new(runtime: &mut Runtime, capacity: u32) -> Self {
-        Self(Handle::new(runtime, |now| State::new(now, capacity)))
+        let id = runtime.id;
+        Self(Handle::new(runtime, |now| State::new(id, now, capacity)))
     }
 
     /// Waits for a unit, which is held until the [`Grant`] is dropped.
@@ -59,7 +60,8 @@ impl Resource {
 
     /// Changes the number of units. A reduction takes no unit from its holder, but waits for releases.
     pub fn set_capacity(self, capacity: u32) {
-        self.0.with(|state, now| state.set_capacity(now, capacity));
+        self.0
+            .with(|state, scheduler| state.set_capacity(scheduler, capacity));
     }
 
     /// The number of units that are held.
@@ -74,7 +76,8 @@ impl Resource {
 
     /// Its statistics up to now.
     pub fn usage(self) -> Usage {
-        self.0.with(|state, now| state.usage.until(now))
+        self.0
+            .with(|state, scheduler| state.usage.until(scheduler.now.float))
     }
 }
 
@@ -109,7 +112,7 @@ impl Acquire {
 impl Future for Acquire {
     type Output = Grant;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Grant> {
         let resource = Resource(self.0.server);
         let position = Pin::new(&mut self.0).poll(cx);
@@ -172,9 +175,9 @@ impl Grant {
                 return preempted;
             }
             let enlist = |wait| {
-                handle.with(|state, _| {
+                handle.with(|state, scheduler| {
                     if let Some(holder) = state.holders.get_mut(self.position) {
-                        holder.preemption_watchers.add(wait);
+                        scheduler.watch(&mut holder.preemption_watchers, wait);
                     }
                 });
             };
@@ -187,22 +190,25 @@ impl Drop for Grant {
     #[inline]
     fn drop(&mut self) {
         let handle = self.resource.0;
-        let released = handle.try_with(|state, now| {
-            let preemption = state.release(self.position);
-            if preemption.is_some_and(|lost| !lost.is_noticed && lost.time < now) {
-                runtime::with_current(|runtime| runtime.fail(ProcessErrorKind::IgnoredPreemption));
-            }
-            state.measure(now);
-            // Not at once: as in SimPy, a process that asks again competes by its priority.
-            if state.waiting() > 0 {
-                runtime::with_current(|runtime| runtime.scheduler.defer_dispatch(handle.id.index));
-            }
-        });
-        if released.is_none() {
-            runtime::try_with_current(|runtime| {
-                if runtime.id != handle.runtime {
-                    runtime.fail(ProcessErrorKind::ForeignHandle);
+        let was_ignored = handle.try_with(
+            #[inline(always)]
+            |state, scheduler| {
+                let preemption = state.release(self.position);
+                state.measure(scheduler);
+                // Not at once: as in SimPy, a process that asks again competes by its priority.
+                if state.waiting() > 0 {
+                    scheduler.defer_dispatch(handle.id.index);
                 }
+                preemption.is_some_and(|lost| !lost.is_noticed && lost.time < scheduler.now.float)
+            },
+        );
+        if was_ignored != Some(false) {
+            runtime::try_with_current(|runtime| match was_ignored {
+                Some(_) => runtime.fail(ProcessErrorKind::IgnoredPreemption),
+                None if runtime.id != handle.runtime => {
+                    runtime.fail(ProcessErrorKind::ForeignHandle)
+                }
+                None => {}
             });
         }
     }

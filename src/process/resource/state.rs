@@ -5,10 +5,10 @@ use crate::process::lifecycle::ProcessId;
 use crate::process::objects::Object;
 use crate::process::queue::{Arrivals, Position, Priority, Queue};
 use crate::process::request::{Claim, Server};
-use crate::process::runtime::{raise, with_current};
+use crate::process::runtime::{RuntimeId, raise};
+use crate::process::scheduler::Scheduler;
 use crate::process::task::{WaitId, Watchers};
 use crate::process::usage::Usage;
-use crate::process::wait::wake;
 
 /// What a request asks for.
 #[derive(Clone, Copy)]
@@ -38,6 +38,7 @@ pub(super) struct Preemption {
 
 /// A request keeps one position as it goes from `waiters` to `holders`, and perhaps to `preempted`.
 pub(super) struct State {
+    runtime: RuntimeId,
     pub(super) capacity: u32,
     largest_capacity: u32,
     /// Held or reserved. It is above the capacity while a reduction waits for releases.
@@ -50,8 +51,9 @@ pub(super) struct State {
 }
 
 impl State {
-    pub(super) fn new(now: f64, capacity: u32) -> Self {
+    pub(super) fn new(runtime: RuntimeId, now: f64, capacity: u32) -> Self {
         Self {
+            runtime,
             capacity,
             largest_capacity: capacity,
             in_use: 0,
@@ -63,20 +65,22 @@ impl State {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn waiting(&self) -> usize {
         self.waiters.len()
     }
 
-    pub(super) fn set_capacity(&mut self, now: f64, capacity: u32) {
+    pub(super) fn set_capacity(&mut self, scheduler: &mut Scheduler, capacity: u32) {
         self.capacity = capacity;
         self.largest_capacity = self.largest_capacity.max(capacity);
-        self.usage.capacity.set(now, capacity.into());
-        self.dispatch(now);
+        self.usage
+            .capacity
+            .set(scheduler.now.float, capacity.into());
+        self.dispatch(scheduler);
     }
 
     /// Takes back a holder's units. If it had been preempted, that is returned.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release(&mut self, position: Position) -> Option<Preemption> {
         let Some(holder) = self.holders.remove(position) else {
             return self.preempted.remove(position);
@@ -86,12 +90,12 @@ impl State {
     }
 
     /// How many units would have to be freed for this many to fit.
-    #[inline]
+    #[inline(always)]
     fn shortfall(&self, units: u32) -> u64 {
         (u64::from(self.in_use) + u64::from(units)).saturating_sub(self.capacity.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn hold(&mut self, position: Position, units: u32) {
         self.in_use += units;
         let holder = Holder {
@@ -102,7 +106,14 @@ impl State {
     }
 
     /// Frees `shortfall` units from holders of a worse priority, the last in order first, or frees none.
-    fn preempt(&mut self, shortfall: u64, priority: Priority, by: ProcessId, now: f64) -> bool {
+    #[cold]
+    fn preempt(
+        &mut self,
+        shortfall: u64,
+        priority: Priority,
+        by: ProcessId,
+        scheduler: &mut Scheduler,
+    ) -> bool {
         let (mut victims, mut freed) = (Vec::new(), 0);
         for (position, holder) in self.holders.iter().rev() {
             if freed >= shortfall || position.priority <= priority {
@@ -123,10 +134,10 @@ impl State {
             let holder = self.holders.remove(position).expect("it was just seen");
             self.in_use -= holder.units;
             let watchers = holder.preemption_watchers;
-            with_current(|runtime| runtime.scheduler.wake_all_urgently(watchers));
+            scheduler.wake_all_urgently(watchers);
             let preemption = Preemption {
                 by,
-                time: now,
+                time: scheduler.now.float,
                 is_noticed: false,
             };
             self.preempted.insert(position, preemption);
@@ -140,23 +151,23 @@ impl Object for State {
         "resource"
     }
 
-    fn is_in_use(&self) -> bool {
+    fn is_in_use(&self, _: &Scheduler) -> bool {
         !(self.waiters.is_empty() && self.holders.is_empty() && self.preempted.is_empty())
     }
 
-    fn dispatch(&mut self, now: f64) {
+    fn dispatch(&mut self, scheduler: &mut Scheduler) {
         while let Some((position, waiter)) = self.waiters.first() {
             let (wait, units, preemptor) = (waiter.wait, waiter.units, waiter.preemptor);
             let shortfall = self.shortfall(units);
-            let preempt = |by| self.preempt(shortfall, position.priority, by, now);
+            let preempt = |by| self.preempt(shortfall, position.priority, by, scheduler);
             if shortfall > 0 && !preemptor.is_some_and(preempt) {
                 break;
             }
-            self.waiters.remove(position);
+            self.waiters.pop_first();
             self.hold(position, units);
-            wake(wait);
+            scheduler.wake(wait);
         }
-        self.measure(now);
+        self.measure(scheduler);
     }
 
     fn reset_statistics(&mut self, now: f64) {
@@ -165,12 +176,12 @@ impl Object for State {
 }
 
 impl Server for State {
-    #[inline]
+    #[inline(always)]
     fn usage(&mut self) -> &mut Usage {
         &mut self.usage
     }
 
-    #[inline]
+    #[inline(always)]
     fn load(&self) -> (f64, usize) {
         (self.in_use.into(), self.waiters.len())
     }
@@ -180,8 +191,8 @@ impl Claim for Demand {
     type Server = State;
     type Output = Position;
 
-    #[inline]
-    fn attempt(&mut self, state: &mut State, _: f64) -> Option<Position> {
+    #[inline(always)]
+    fn attempt(&mut self, state: &mut State, _: &mut Scheduler) -> Option<Position> {
         // One unit may always be waited for, since a resource can start closed.
         if self.units > state.largest_capacity.max(1) {
             raise(ProcessErrorKind::BeyondCapacity {
@@ -196,30 +207,32 @@ impl Claim for Demand {
         })
     }
 
-    #[inline]
-    fn enqueue(&mut self, state: &mut State, wait: WaitId, now: f64) -> Position {
+    #[inline(always)]
+    fn enqueue(&mut self, state: &mut State, scheduler: &mut Scheduler, wait: WaitId) -> Position {
         let position = state.arrivals.next(self.priority);
         let waiter = Waiter {
             wait,
             units: self.units,
-            preemptor: (self.preempts).then(|| with_current(ProcessId::running)),
+            preemptor: self
+                .preempts
+                .then(|| ProcessId::running(state.runtime, scheduler)),
         };
         state.waiters.insert(position, waiter);
         if self.preempts || state.in_use < state.capacity {
-            state.dispatch(now);
+            state.dispatch(scheduler);
         }
         position
     }
 
-    #[inline]
-    fn commit(&mut self, _: &mut State, position: Position) -> Position {
+    #[inline(always)]
+    fn commit(&mut self, _: &mut State, _: &mut Scheduler, position: Position) -> Position {
         position
     }
 
-    fn withdraw(&mut self, state: &mut State, position: Position, now: f64) {
+    fn withdraw(&mut self, state: &mut State, scheduler: &mut Scheduler, position: Position) {
         if state.waiters.remove(position).is_none() {
             state.release(position);
         }
-        state.dispatch(now);
+        state.dispatch(scheduler);
     }
 }

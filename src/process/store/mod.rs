@@ -60,7 +60,8 @@ impl<T: Send + 'static> Store<T> {
 
     /// Waits for an item that `filter` accepts, and takes the first. Later gets may overtake it.
     ///
-    /// The filter sees each item once, so its answer must not change. It may not use this store.
+    /// The filter sees each item once, so its answer must not change. It cannot use handles, nor
+    /// `Env`.
     pub fn get_where(
         self,
         filter: impl Fn(&T) -> bool + Send + 'static,
@@ -90,7 +91,8 @@ impl<T: Send + 'static> Store<T> {
 
     /// Its statistics up to now.
     pub fn usage(self) -> Usage {
-        self.0.with(|state, now| state.usage.until(now))
+        self.0
+            .with(|state, scheduler| state.usage.until(scheduler.now.float))
     }
 }
 

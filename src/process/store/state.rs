@@ -1,15 +1,14 @@
 //! A store's items, and who waits to get or put one.
 
 use std::any::Any;
-use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use crate::process::objects::Object;
 use crate::process::queue::{Arrivals, Position, Priority, Queue};
 use crate::process::request::{Claim, Server};
+use crate::process::scheduler::Scheduler;
 use crate::process::task::WaitId;
 use crate::process::usage::Usage;
-use crate::process::wait::wake;
 
 type Filter<T> = Box<dyn Fn(&T) -> bool + Send>;
 
@@ -24,7 +23,7 @@ pub(super) struct State<T> {
     pub(super) items: Queue<T>,
     getters: Queue<(WaitId, Option<Filter<T>>)>,
     /// By the position of the get. These still take up room.
-    reserved_items: Queue<Reservation<T>>,
+    reserved_items: Queue<(Reservation<T>, Option<Filter<T>>)>,
     putters: Queue<WaitId>,
     reserved_room: usize,
     pub(super) usage: Usage,
@@ -44,26 +43,26 @@ impl<T> State<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_room(&self) -> bool {
         self.items.len() + self.reserved_items.len() + self.reserved_room < self.capacity
     }
 
     /// Reserves an item for the first get that accepts it, or else keeps it.
-    #[inline]
-    fn offer(&mut self, position: Position, item: T) {
+    #[inline(always)]
+    fn offer(&mut self, scheduler: &mut Scheduler, position: Position, item: T) {
         let taker = match self.getters.first() {
             None => None,
             Some((getter, (_, None))) => Some(getter),
-            Some(_) => self.first_to_accept(&item),
+            Some(_) => self.first_to_accept(scheduler, &item),
         };
         match taker {
-            Some(getter) => self.reserve(getter, Ok((position, item))),
+            Some(getter) => self.reserve(scheduler, getter, Ok((position, item))),
             None => self.items.insert(position, item),
         }
     }
 
-    fn first_to_accept(&mut self, item: &T) -> Option<Position> {
+    fn first_to_accept(&mut self, scheduler: &mut Scheduler, item: &T) -> Option<Position> {
         let mut panics = Vec::new();
         let taker = self.getters.iter().find(|&(getter, (_, filter))| {
             let accepts = || filter.as_ref().is_none_or(|filter| filter(item));
@@ -72,25 +71,37 @@ impl<T> State<T> {
         });
         let taker = taker.map(|(getter, _)| getter);
         for (getter, panic) in panics {
-            self.reserve(getter, Err(panic));
+            self.reserve(scheduler, getter, Err(panic));
         }
         taker
     }
 
-    #[inline]
-    fn reserve(&mut self, getter: Position, reservation: Reservation<T>) {
-        let (wait, _) = self.getters.remove(getter).expect("it was just seen");
-        self.reserved_items.insert(getter, reservation);
-        wake(wait);
+    #[inline(never)]
+    fn reserve(
+        &mut self,
+        scheduler: &mut Scheduler,
+        getter: Position,
+        reservation: Reservation<T>,
+    ) {
+        let (wait, filter) = self.getters.remove(getter).expect("it was just seen");
+        self.reserved_items.insert(getter, (reservation, filter));
+        scheduler.wake(wait);
     }
 
-    #[inline]
-    fn serve_putters(&mut self) {
-        while !self.putters.is_empty() && self.has_room() {
-            if let Some((_, wait)) = self.putters.pop_first() {
-                self.reserved_room += 1;
-                wake(wait);
-            }
+    #[inline(always)]
+    fn serve_putters(&mut self, scheduler: &mut Scheduler) {
+        if !self.putters.is_empty() {
+            self.reserve_room(scheduler);
+        }
+    }
+
+    #[inline(never)]
+    fn reserve_room(&mut self, scheduler: &mut Scheduler) {
+        while self.has_room()
+            && let Some((_, wait)) = self.putters.pop_first()
+        {
+            self.reserved_room += 1;
+            scheduler.wake(wait);
         }
     }
 }
@@ -100,7 +111,7 @@ impl<T: Send + 'static> Object for State<T> {
         "store"
     }
 
-    fn is_in_use(&self) -> bool {
+    fn is_in_use(&self, _: &Scheduler) -> bool {
         self.load().1 + self.reserved_items.len() + self.reserved_room > 0
     }
 
@@ -110,12 +121,12 @@ impl<T: Send + 'static> Object for State<T> {
 }
 
 impl<T: Send + 'static> Server for State<T> {
-    #[inline]
+    #[inline(always)]
     fn usage(&mut self) -> &mut Usage {
         &mut self.usage
     }
 
-    #[inline]
+    #[inline(always)]
     fn load(&self) -> (f64, usize) {
         let waiting = self.getters.len() + self.putters.len();
         (self.items.len() as i64 as f64, waiting)
@@ -125,13 +136,14 @@ impl<T: Send + 'static> Server for State<T> {
 /// A get. Its filter is boxed only if it has to wait.
 pub(super) struct Take<T, F> {
     filter: Option<F>,
-    item: PhantomData<fn() -> T>,
+    /// The box comes back here, to be dropped when the runtime is not borrowed.
+    spent: Option<Filter<T>>,
 }
 
 impl<T, F> Take<T, F> {
     pub(super) fn new(filter: Option<F>) -> Self {
-        let item = PhantomData;
-        Self { filter, item }
+        let spent = None;
+        Self { filter, spent }
     }
 }
 
@@ -139,41 +151,49 @@ impl<T: Send + 'static, F: Fn(&T) -> bool + Send + 'static> Claim for Take<T, F>
     type Server = State<T>;
     type Output = T;
 
-    #[inline]
-    fn attempt(&mut self, state: &mut State<T>, _: f64) -> Option<T> {
-        let (position, _) = match &self.filter {
-            None => state.items.first(),
-            Some(filter) => state.items.iter().find(|(_, item)| filter(item)),
-        }?;
-        let item = state.items.remove(position);
-        state.serve_putters();
-        item
+    #[inline(always)]
+    fn attempt(&mut self, state: &mut State<T>, scheduler: &mut Scheduler) -> Option<T> {
+        let item = match &self.filter {
+            None => state.items.pop_first()?.1,
+            Some(filter) => {
+                let (position, _) = state.items.iter().find(|(_, item)| filter(item))?;
+                state.items.remove(position)?
+            }
+        };
+        state.serve_putters(scheduler);
+        Some(item)
     }
 
-    #[inline]
-    fn enqueue(&mut self, state: &mut State<T>, wait: WaitId, _: f64) -> Position {
+    #[inline(always)]
+    fn enqueue(&mut self, state: &mut State<T>, _: &mut Scheduler, wait: WaitId) -> Position {
         let position = state.arrivals.next(Priority::default());
         let filter = (self.filter.take()).map(|filter| Box::new(filter) as Filter<T>);
         state.getters.insert(position, (wait, filter));
         position
     }
 
-    #[inline]
-    fn commit(&mut self, state: &mut State<T>, position: Position) -> T {
-        let reservation = state.reserved_items.remove(position);
-        state.serve_putters();
-        match reservation.expect("a get is woken by its reservation") {
+    #[inline(always)]
+    fn commit(&mut self, state: &mut State<T>, scheduler: &mut Scheduler, position: Position) -> T {
+        let reserved = state.reserved_items.remove(position);
+        let (reservation, filter) = reserved.expect("a get is woken by its reservation");
+        self.spent = filter;
+        state.serve_putters(scheduler);
+        match reservation {
             Ok((_, item)) => item,
             Err(panic) => resume_unwind(panic),
         }
     }
 
-    fn withdraw(&mut self, state: &mut State<T>, position: Position, _: f64) {
-        state.getters.remove(position);
-        if let Some(Ok((position, item))) = state.reserved_items.remove(position) {
-            state.offer(position, item);
+    fn withdraw(&mut self, state: &mut State<T>, scheduler: &mut Scheduler, position: Position) {
+        if let Some((_, filter)) = state.getters.remove(position) {
+            self.spent = filter;
+        } else if let Some((reservation, filter)) = state.reserved_items.remove(position) {
+            self.spent = filter;
+            if let Ok((position, item)) = reservation {
+                state.offer(scheduler, position, item);
+            }
         }
-        state.serve_putters();
+        state.serve_putters(scheduler);
     }
 }
 
@@ -184,11 +204,11 @@ pub(super) struct Give<T> {
 }
 
 impl<T> Give<T> {
-    #[inline]
-    fn hand_over(&mut self, state: &mut State<T>) {
+    #[inline(always)]
+    fn hand_over(&mut self, scheduler: &mut Scheduler, state: &mut State<T>) {
         let item = self.item.take().expect("a put is not polled after its end");
         let position = state.arrivals.next(self.priority);
-        state.offer(position, item);
+        state.offer(scheduler, position, item);
     }
 }
 
@@ -196,26 +216,26 @@ impl<T: Send + 'static> Claim for Give<T> {
     type Server = State<T>;
     type Output = ();
 
-    #[inline]
-    fn attempt(&mut self, state: &mut State<T>, _: f64) -> Option<()> {
-        state.has_room().then(|| self.hand_over(state))
+    #[inline(always)]
+    fn attempt(&mut self, state: &mut State<T>, scheduler: &mut Scheduler) -> Option<()> {
+        state.has_room().then(|| self.hand_over(scheduler, state))
     }
 
-    fn enqueue(&mut self, state: &mut State<T>, wait: WaitId, _: f64) -> Position {
+    fn enqueue(&mut self, state: &mut State<T>, _: &mut Scheduler, wait: WaitId) -> Position {
         let position = state.arrivals.next(Priority::default());
         state.putters.insert(position, wait);
         position
     }
 
-    fn commit(&mut self, state: &mut State<T>, _: Position) {
+    fn commit(&mut self, state: &mut State<T>, scheduler: &mut Scheduler, _: Position) {
         state.reserved_room -= 1;
-        self.hand_over(state);
+        self.hand_over(scheduler, state);
     }
 
-    fn withdraw(&mut self, state: &mut State<T>, position: Position, _: f64) {
+    fn withdraw(&mut self, state: &mut State<T>, scheduler: &mut Scheduler, position: Position) {
         if state.putters.remove(position).is_none() {
             state.reserved_room -= 1;
-            state.serve_putters();
+            state.serve_putters(scheduler);
         }
     }
 }

@@ -1,0 +1,185 @@
+//! The sleeps of one entity, by the time that they end and then FIFO.
+
+use super::task::{TaskId, WaitId};
+use crate::{QueueKey, SortedEventQueue};
+
+const NEAR: usize = 8;
+
+/// Who is told that a timer is due.
+#[derive(Clone, Copy)]
+pub(super) enum Sleeper {
+    /// The usual case, which needs no registered wait: the sleep asks [`Timers::has_fired`].
+    Task(TaskId),
+    Wait(WaitId),
+}
+
+/// Timers fire in the order of these.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Deadline {
+    /// The time's ordinal.
+    pub(super) time: u64,
+    serial: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Timer {
+    pub(super) deadline: Deadline,
+    /// `None` for one that is near.
+    key: Option<QueueKey>,
+}
+
+/// A few timers go in a plain array, which takes a third of the instructions of the general queue.
+///
+/// A timer is near only if it was earlier than all far ones when it was set. So among equal times, the
+/// near ones were set first.
+pub(super) struct Timers {
+    /// The first to fire is last.
+    near: [(Deadline, Sleeper); NEAR],
+    near_len: usize,
+    far: SortedEventQueue<(u64, Sleeper)>,
+    /// The least time in `far`, or else `u64::MAX`.
+    far_time: u64,
+    set: u64,
+    fired: Deadline,
+}
+
+impl Default for Timers {
+    fn default() -> Self {
+        Self {
+            near: [(Deadline::default(), Sleeper::Task(0)); NEAR],
+            near_len: 0,
+            far: SortedEventQueue::new(),
+            far_time: u64::MAX,
+            set: 0,
+            fired: Deadline::default(),
+        }
+    }
+}
+
+impl Timers {
+    /// `time` must be after that of every timer that has fired.
+    #[inline(always)]
+    pub(super) fn set(&mut self, time: u64, sleeper: Sleeper) -> Timer {
+        self.set += 1;
+        let serial = self.set;
+        let deadline = Deadline { time, serial };
+        let mut index = self.near_len;
+        if index >= NEAR || time >= self.far_time {
+            let key = Some(self.set_far(time, sleeper));
+            return Timer { deadline, key };
+        }
+        self.near_len += 1;
+        while index > 0 && self.near[index - 1].0.time <= time {
+            self.near[index] = self.near[index - 1];
+            index -= 1;
+        }
+        self.near[index] = (deadline, sleeper);
+        Timer {
+            deadline,
+            key: None,
+        }
+    }
+
+    #[inline(never)]
+    fn set_far(&mut self, time: u64, sleeper: Sleeper) -> QueueKey {
+        self.far_time = self.far_time.min(time);
+        self.far.enqueue((self.set, sleeper), time)
+    }
+
+    #[inline(always)]
+    fn first_near(&self) -> Option<(Deadline, Sleeper)> {
+        let first = *self.near.get(self.near_len.wrapping_sub(1))?;
+        (first.0.time <= self.far_time).then_some(first)
+    }
+
+    #[inline(always)]
+    pub(super) fn next_time(&self) -> Option<u64> {
+        match self.first_near() {
+            Some((deadline, _)) => Some(deadline.time),
+            None => (!self.far.is_empty()).then_some(self.far_time),
+        }
+    }
+
+    /// Removes the first timer.
+    #[inline(always)]
+    pub(super) fn fire(&mut self) -> Option<Sleeper> {
+        let Some((deadline, sleeper)) = self.first_near() else {
+            return self.fire_far();
+        };
+        self.near_len -= 1;
+        self.fired = deadline;
+        Some(sleeper)
+    }
+
+    #[inline(never)]
+    fn fire_far(&mut self) -> Option<Sleeper> {
+        let (time, (serial, sleeper)) = self.far.dequeue()?;
+        self.far_time = self.far.min_time().unwrap_or(u64::MAX);
+        self.fired = Deadline { time, serial };
+        Some(sleeper)
+    }
+
+    /// For a timer that was not cancelled.
+    #[inline(always)]
+    pub(super) fn has_fired(&self, timer: &Timer) -> bool {
+        timer.deadline <= self.fired
+    }
+
+    /// Removes a timer, unless it has fired.
+    pub(super) fn cancel(&mut self, timer: &Timer) -> Option<Sleeper> {
+        if let Some(key) = timer.key {
+            let (_, sleeper) = self.far.cancel(key)?;
+            self.far_time = self.far.min_time().unwrap_or(u64::MAX);
+            return Some(sleeper);
+        }
+        let near = &mut self.near[..self.near_len];
+        let index = near.iter().position(|other| other.0 == timer.deadline)?;
+        let (_, sleeper) = near[index];
+        near.copy_within(index + 1.., index);
+        self.near_len -= 1;
+        Some(sleeper)
+    }
+
+    /// With their times, in no particular order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u64, Sleeper)> {
+        let near = self.near[..self.near_len].iter();
+        let far = self.far.iter().map(|(time, &(_, sleeper))| (time, sleeper));
+        near.map(|&(deadline, sleeper)| (deadline.time, sleeper))
+            .chain(far)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use rand::RngExt;
+
+    use super::*;
+    use crate::Random;
+
+    #[test]
+    fn fire_as_a_sorted_map_would() {
+        let mut random = Random::new(1, "timers");
+        let (mut timers, mut map, mut all) = (Timers::default(), BTreeMap::new(), Vec::new());
+        let id = |sleeper| match sleeper {
+            Sleeper::Task(id) | Sleeper::Wait(id) => id,
+        };
+        for step in 0..5000 {
+            let wanted = [2, 9, 30][step as usize / 100 % 3];
+            if map.len() < random.random_range(0..=wanted) {
+                let time = timers.fired.time + random.random_range(1..6);
+                all.push((timers.set(time, Sleeper::Task(step)), step));
+                map.insert((time, step), ());
+            } else if random.random_ratio(1, 3) && !all.is_empty() {
+                let (timer, step) = all.remove(all.len().saturating_sub(random.random_range(1..9)));
+                let expected = map.remove(&(timer.deadline.time, step)).map(|()| step);
+                assert_eq!(timers.has_fired(&timer), expected.is_none());
+                assert_eq!(timers.cancel(&timer).map(id), expected);
+            } else {
+                let first = timers.next_time().zip(timers.fire().map(id));
+                assert_eq!(first, map.pop_first().map(|(first, ())| first));
+            }
+        }
+    }
+}
