@@ -1,7 +1,7 @@
 //! The textbook simulator for unit delays, which needs no queue: a list of the nets that change at
 //! this tick, and a list of the gates that read them. Gates read their inputs from one array.
 
-use crate::circuit::{Binary, Circuit, Word};
+use super::circuit::{Binary, Circuit, Word};
 
 pub struct Serial<'a> {
     circuit: &'a Circuit,
