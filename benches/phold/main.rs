@@ -2,6 +2,7 @@
 
 #![allow(unexpected_cfgs, reason = "the command's features mean nothing here")]
 
+use cotick::Simulation;
 use cotick_benches::{Case, Sample, serial as queues};
 
 #[path = "../../src/bin/cotick/phold/model.rs"]
@@ -11,7 +12,7 @@ mod mpi;
 #[path = "../../src/bin/cotick/phold/serial.rs"]
 mod serial;
 
-use model::{Delay, Phold};
+use model::{Delay, Node, Phold};
 use queues::{Buckets, Heap, Queue};
 use serial::{Event, SerialLoop};
 
@@ -22,10 +23,16 @@ struct Run {
     events: f64,
 }
 
+type Sim = Simulation<Node, Phold>;
+
 impl Run {
     fn engine(self, threads: usize) -> impl FnMut() -> Sample {
+        self.engine_with(threads, |simulation| simulation)
+    }
+
+    fn engine_with(self, threads: usize, setting: fn(Sim) -> Sim) -> impl FnMut() -> Sample {
         move || {
-            let mut simulation = self.phold.simulation(threads).unwrap();
+            let mut simulation = setting(self.phold.simulation(threads).unwrap());
             let sample = Sample::of(|| {
                 simulation
                     .run_until(self.phold.time_for(self.events))
@@ -111,6 +118,18 @@ fn main() {
             events: 3e6,
         };
         cases.push(run.against_serial(&format!("narrow/no-lookahead/{entities}")));
+        for (work, events) in [(0, 3e6), (25, 2e6), (400, 3e5)] {
+            let run = Run {
+                phold: Phold { work, ..run.phold },
+                events,
+            };
+            cases.push(
+                Case::new(format!("phold/speculate/{entities}/work-{work}"))
+                    .with("cotick, 2 threads", run.engine_with(2, Sim::speculate))
+                    .with("cotick, 1 thread", run.engine(1))
+                    .with("BinaryHeap", run.serial::<Heap<_>>(0.2)),
+            );
+        }
     }
     for work in [0, 400] {
         let run = Run {

@@ -31,6 +31,20 @@ fn a_resumed_run_gives_the_published_result() {
 }
 
 #[test]
+fn speculation_gives_the_published_result() {
+    let directory = tempfile::tempdir().unwrap();
+    let phold = |arguments| phold(directory.path(), arguments).unwrap();
+    phold(
+        "--entities 1024 --delay continuous --lookahead 0 --until 20000000000 --threads 2 --speculate --save run",
+    );
+    let json = phold("--resume run --until 50000000000 --threads 3 --speculate --json");
+    assert!(
+        json.starts_with(r#"{"events": 254159, "digest": "16de93b0ec064bc0","#),
+        "{json}"
+    );
+}
+
+#[test]
 fn a_run_that_could_not_end_is_refused() {
     let phold = |arguments: &str| phold(Path::new("."), arguments);
     for output in ["", " --json"] {

@@ -37,7 +37,7 @@ fn run_on(options: &Options, world: &impl Communicator) -> Result<(), Box<dyn Er
     if !all_fit {
         return Err("another rank has too little memory for its share of the model".into());
     }
-    let settings = phold.settings(options.threads());
+    let settings = options.apply(phold.settings(options.threads()));
     let mut cluster = Cluster::new(settings, world, phold.entities, |id| phold.node(id))?;
     phold.start(cluster.ids(), cluster.local_mut())?;
     world.barrier();

@@ -47,7 +47,7 @@ pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     }
     let threads = options.threads();
     options.check_save()?;
-    let mut simulation = if let Some(path) = &options.resume {
+    let simulation = if let Some(path) = &options.resume {
         let simulation = Simulation::<Node, Phold>::load(path, threads)
             .map_err(|error| format!("cannot resume from {}: {error}", path.display()))?;
         options.agree_with(simulation.world())?;
@@ -57,12 +57,13 @@ pub fn run(options: &Options) -> Result<(), Box<dyn Error>> {
         let until = options.until(&phold, 0)?;
         if !options.json && options.save.is_none() {
             memory::check(&phold, memory::SERIAL_EVENT, 1)?;
-            return compare(phold, until, threads);
+            return compare(phold, until, options);
         }
         memory::check(&phold, memory::ENGINE_EVENT, 1)?;
         phold.simulation(threads)?
     };
 
+    let mut simulation = options.apply(simulation);
     let until = options.until(simulation.world(), simulation.now())?;
     let bar = if options.json {
         ProgressBar::hidden()
@@ -106,7 +107,7 @@ fn progress_bar() -> Result<ProgressBar, Box<dyn Error>> {
     Ok(ProgressBar::new(STEPS).with_style(style))
 }
 
-fn compare(phold: Phold, until: u64, threads: usize) -> Result<(), Box<dyn Error>> {
+fn compare(phold: Phold, until: u64, options: &Options) -> Result<(), Box<dyn Error>> {
     let Phold {
         entities,
         events,
@@ -142,10 +143,11 @@ fn compare(phold: Phold, until: u64, threads: usize) -> Result<(), Box<dyn Error
             run_engine(&mut phold.simulation(1)?, until, &bar)?,
         ),
     ];
+    let threads = options.threads();
     if threads > 1 {
         rows.push((
             start(&format!("cotick, {threads} threads")),
-            run_engine(&mut phold.simulation(threads)?, until, &bar)?,
+            run_engine(&mut options.apply(phold.simulation(threads)?), until, &bar)?,
         ));
     }
     bar.finish_and_clear();

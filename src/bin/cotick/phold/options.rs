@@ -4,8 +4,9 @@ use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
 use clap::value_parser;
+use cotick::Simulation;
 
-use super::model::{Delay, Phold};
+use super::model::{Delay, Node, Phold};
 
 /// About 100 GB of events. More is taken for a slip of the finger.
 const MOST_PENDING: u64 = 1 << 32;
@@ -40,6 +41,9 @@ pub struct Options {
     /// The number of threads [default: one for each core]
     #[arg(long, value_name = "P", value_parser = value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// Let the threads run ahead, and undo what was too early; it matters only with --lookahead 0
+    #[arg(long)]
+    speculate: bool,
     /// Run only the engine, and write a checkpoint at the end
     #[arg(long, value_name = "FILE")]
     pub save: Option<PathBuf>,
@@ -116,6 +120,15 @@ impl Options {
                 "--until {until} is before the checkpoint's time, which is {now}"
             )),
             until => Ok(until.unwrap_or(usual)),
+        }
+    }
+
+    /// Applies the settings that are no part of the model, apart from the threads.
+    pub fn apply(&self, simulation: Simulation<Node, Phold>) -> Simulation<Node, Phold> {
+        if self.speculate {
+            simulation.speculate()
+        } else {
+            simulation
         }
     }
 
