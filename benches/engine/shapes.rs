@@ -333,6 +333,6 @@ pub fn cases() -> Vec<Case> {
             "stepping batches of one",
         ),
         case(Shape { gaps: 2, ..usual }, "three ids in four despawned"),
-        case(huge, "huge: ten million entities"),
+        case(huge, "ten million entities"),
     ]
 }

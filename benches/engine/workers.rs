@@ -8,9 +8,12 @@ use cotick_benches::random::{draw, seed};
 use cotick_benches::{Case, Sample};
 use rayon::ThreadPoolBuilder;
 
+#[derive(Clone)]
 struct Node {
     state: u64,
     entities: u64,
+    /// The longest delay, less one.
+    mask: u64,
 }
 
 impl Entity for Node {
@@ -24,11 +27,30 @@ impl Entity for Node {
             ((x >> 32) * self.entities) >> 32,
             cx.id().index(),
         );
-        cx.send(EntityId::new(to), payload ^ x, after(1 + (x >> 2) % 16));
+        cx.send(
+            EntityId::new(to),
+            payload ^ x,
+            after(1 + (x >> 2 & self.mask)),
+        );
     }
 }
 
-fn run(workers: usize, entities: u64, pending: u64, windows: u64) -> Sample {
+#[derive(Clone, Copy)]
+struct Load {
+    entities: u64,
+    pending: u64,
+    windows: u64,
+    /// With continuous delays and no lookahead. Otherwise delays are 1 to 16 ticks.
+    speculative: bool,
+}
+
+fn run(workers: usize, load: Load) -> Sample {
+    let Load {
+        entities,
+        pending,
+        windows,
+        speculative,
+    } = load;
     let pool = Arc::new(
         ThreadPoolBuilder::new()
             .num_threads(workers)
@@ -39,43 +61,63 @@ fn run(workers: usize, entities: u64, pending: u64, windows: u64) -> Sample {
     let held = gate.clone();
     pool.spawn_broadcast(move |_| (0..2).for_each(|_| _ = held.wait()));
     gate.wait();
-    let mut simulation = Simulation::new()
-        .pool(pool)
-        .placement(Placement::Even)
-        .lookahead(1);
+    let simulation = Simulation::new().pool(pool).placement(Placement::Even);
+    let (mut simulation, mask) = match speculative {
+        true => (simulation.speculate(), (1 << 30) - 1),
+        false => (simulation.lookahead(1), 15),
+    };
     simulation.extend((0..entities).map(|id| Node {
         state: seed(id),
         entities,
+        mask,
     }));
     for nth in 0..pending {
         simulation
-            .send(EntityId::new(nth % entities), 0, seed(!nth) % 16)
+            .send(EntityId::new(nth % entities), 0, seed(!nth) & mask)
             .unwrap();
     }
     let sample = Sample::of(|| {
         while simulation.stats().windows < windows {
-            simulation.run_for(16).unwrap();
+            simulation.run_for(mask + 1).unwrap();
         }
         simulation.stats().windows
     });
     gate.wait();
+    if speculative {
+        let width = simulation.stats().events / simulation.stats().windows;
+        println!("  ({entities} entities, {workers} workers: {width} events a window)");
+    }
     sample
 }
 
 /// Times are for each window.
 pub fn cases() -> Vec<Case> {
-    let case = |name: &str, entities, pending, windows| {
-        [1, 2, 4, 8, 16, 32, 64].into_iter().fold(
-            Case::new(format!("workers/{name}")),
-            |case, workers| {
-                case.with(format!("{workers} workers"), move || {
-                    run(workers, entities, pending, windows)
-                })
-            },
-        )
+    let case = |name: &str, load: Load| {
+        let counts = [1, 2, 4, 8, 16, 32, 64]
+            .into_iter()
+            .skip(load.speculative.into());
+        counts.fold(Case::new(name), |case, workers| {
+            case.with(format!("{workers} workers"), move || run(workers, load))
+        })
     };
-    vec![
-        case("one event a window", 64, 1, 5000),
-        case("31,000 events a window", 65_536, 262_144, 160),
-    ]
+    let load = |entities, pending, windows, speculative| Load {
+        entities,
+        pending,
+        windows,
+        speculative,
+    };
+    let mut cases = vec![
+        case("workers/one event a window", load(64, 1, 5000, false)),
+        case(
+            "workers/31,000 events a window",
+            load(65_536, 262_144, 160, false),
+        ),
+    ];
+    for entities in [1024, 65_536, 1_048_576] {
+        cases.push(case(
+            &format!("horizon/{entities}"),
+            load(entities, 4 * entities, 200, true),
+        ));
+    }
+    cases
 }
