@@ -18,10 +18,19 @@ use cotick::{Context, Entity, EntityId, Simulation, World, after, at};
 const BRANCHES: u64 = 8;
 const UNTIL: u64 = 60;
 
+#[derive(Debug)]
 struct Bank {
     /// The first bug: branches number their receipts from this shared counter. Which branch gets
     /// which number depends on which thread gets here first.
     last_receipt: Option<AtomicU64>,
+}
+
+/// The checks compare worlds. Most can derive this, but an atomic has no `==`.
+impl PartialEq for Bank {
+    fn eq(&self, other: &Self) -> bool {
+        let last = |bank: &Self| bank.last_receipt.as_ref().map(|last| last.load(Relaxed));
+        last(self) == last(other)
+    }
 }
 
 impl World for Bank {
@@ -51,7 +60,7 @@ impl Entity<Bank> for Branch {
             Event::Receipt => {
                 // This stands for real work, of which the first branch has most.
                 let is_first = cx.id() == EntityId::new(0);
-                thread::sleep(Duration::from_millis(if is_first { 100 } else { 0 }));
+                thread::sleep(Duration::from_millis(if is_first { 50 } else { 0 }));
                 self.receipts.push(match &cx.world().last_receipt {
                     Some(shared) => shared.fetch_add(1, Relaxed),
                     None => self.receipts.len() as u64 * BRANCHES + cx.id().index(),

@@ -49,7 +49,9 @@ mod explore;
 mod network;
 
 #[cfg(feature = "testing")]
-pub use checks::{Batch, CheckError, Divergence, check_threads, check_ties};
+pub use checks::report::{Batch, CheckError, Divergence, Variation};
+#[cfg(feature = "testing")]
+pub use checks::{check_threads, check_ties};
 pub use explore::scenario::Scenario;
 pub use network::fault::{Fault, FaultKind, Links};
 pub use network::node::{Node, NodeContext};

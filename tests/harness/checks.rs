@@ -3,16 +3,19 @@
 use std::cell::Cell;
 use std::panic::resume_unwind;
 
-use cotick::harness::{self, Batch, CheckError, Divergence};
+use cotick::harness::{self, Batch, CheckError, Divergence, Variation};
 use cotick::{Context, Entity, EntityId, ErrorKind, Simulation, World, after, at};
 
-struct Plain;
+/// Serial events write to it.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Plain(Vec<u64>);
 
 impl World for Plain {
     type Time = u64;
     type Record = u64;
 }
 
+#[derive(Clone)]
 struct Register(u64);
 
 #[derive(Clone, Copy)]
@@ -24,6 +27,8 @@ enum Event {
     /// Adds an amount so many rounds later.
     AddLater(u64, u8),
     Emit(u64),
+    /// Emits its value, and then takes this one.
+    Swap(u64),
     Despawn,
     Panic,
 }
@@ -44,9 +49,18 @@ impl Entity<Plain> for Register {
                 cx.schedule(Event::AddLater(amount, rounds - 1), again)
             }
             Event::Emit(record) => cx.emit(record),
+            Event::Swap(value) => cx.emit(std::mem::replace(&mut self.0, value)),
             Event::Despawn => cx.despawn(),
             Event::Panic => resume_unwind(Box::new("planted")),
         }
+    }
+
+    fn handle_serial(event: Event, model: &mut Model) -> Result<(), cotick::Error> {
+        let Event::Add(value) = event else {
+            unreachable!()
+        };
+        model.world_mut().0.push(value);
+        Ok(())
     }
 }
 
@@ -54,7 +68,7 @@ type Model = Simulation<Register, Plain>;
 
 /// Only the first entity ticks, so every batch is narrow.
 fn model(entities: u64, lookahead: u64, events: &[(u64, Event, u64, u8)]) -> Model {
-    let mut model = Simulation::with_world(Plain).lookahead(lookahead);
+    let mut model = Simulation::with_world(Plain::default()).lookahead(lookahead);
     model.extend((0..entities).map(|_| Register(1)));
     model.send(EntityId::new(0), Event::Tick, 0).unwrap();
     for &(to, event, time, phase) in events {
@@ -91,6 +105,8 @@ fn assert_at(found: &Divergence, (time, phase, round): (u64, u8, u64), entity: O
         "{found}"
     );
 }
+
+const SERIAL: u64 = EntityId::SERIAL.index();
 
 /// Entities and lookaheads, for comparisons that are frequent or rare, and windows short or long.
 const SHAPES: [(u64, u64); 4] = [(10, 0), (10, 50), (3000, 0), (3000, 7)];
@@ -236,4 +252,59 @@ fn looks_at_entities_grow_with_events_plus_entities() {
     );
     // A look at every entity after every batch would make 120 million.
     assert!(looks.get() < 400 * (entities + batches), "{}", looks.get());
+}
+
+#[test]
+fn the_order_of_a_hash_map_in_the_world_is_found_and_not_blamed_on_threads_or_ties() {
+    let build = || {
+        let keys = std::collections::HashSet::<u64>::from_iter(0..30).into_iter();
+        let events = keys
+            .zip(1..)
+            .map(|(key, phase)| (SERIAL, Event::Add(key), 5, phase));
+        model(3, 0, &Vec::from_iter(events))
+    };
+    let found = diverged(harness::check_ties(build, 9, |_| ()));
+    assert_eq!(
+        (found.variation(), found.batch().unwrap().time),
+        (Variation::Repeated, 5)
+    );
+    assert!(
+        found.to_string().contains("the world is Plain(["),
+        "{found}"
+    );
+    let found = diverged(harness::check_threads(build, 9, |_| ()));
+    assert_eq!(
+        (found.variation(), found.batch().unwrap().time),
+        (Variation::Repeated, 5)
+    );
+}
+
+#[test]
+fn shuffled_records_may_change_places_but_not_values() {
+    let check = |events: [Event; 3]| {
+        harness::check_ties(
+            || model(3, 0, &events.map(|event| (1, event, 5, 1))),
+            9,
+            |_| (),
+        )
+    };
+    assert_eq!(check([1, 2, 1].map(Event::Emit)), Ok(()));
+    let found = diverged(check([7, 8, 9].map(Event::Swap)));
+    assert_at(&found, (5, 1, 0), None);
+    assert!(matches!(found.variation(), Variation::ShuffledTies(_)));
+}
+
+#[test]
+fn a_large_world_is_shown_where_it_differs() {
+    let build = in_turn(|odd| {
+        let mut model = model(1, 0, &[(SERIAL, Event::Add(odd.into()), 777, 0)]);
+        model.world_mut().0 = vec![5; 20_000];
+        model
+    });
+    let found = diverged(harness::check_threads(build, 2000, |_| ()));
+    assert_at(&found, (777, 0, 0), None);
+    assert!(
+        found.to_string().len() < 300 && found.to_string().contains("5, 1])"),
+        "{found}"
+    );
 }

@@ -2,8 +2,20 @@
 
 use std::fmt::Debug;
 
-use super::Batch;
-use crate::{Entity, EntityId, Error, Outcome, Simulation, World};
+use super::difference;
+use super::report::{Batch, Variation};
+use crate::engine::{EntityId, Error, Outcome};
+use crate::simulation::{Entity, Simulation, World};
+
+/// The entities that one event pays to have compared.
+const ENTITIES_PER_EVENT: u64 = 32;
+/// So much of a printed world counts as one entity.
+const CHARACTERS_PER_ENTITY: u64 = 16;
+
+/// A world that the checks can compare, along with its records.
+pub(super) trait Comparable: World<Record: PartialEq + Debug> + PartialEq + Debug {}
+
+impl<W: World<Record: PartialEq + Debug> + PartialEq + Debug> Comparable for W {}
 
 /// How far the runs move at a time. A window keeps the parallelism of a real run, and so its races.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -12,36 +24,40 @@ pub(super) enum Stride {
     Batch,
 }
 
-type CompareRecords<R> = fn(&[R], &[R]) -> Option<String>;
-
 pub(super) struct Pair<'a, M: Entity<W>, W: World, V> {
     /// The plain run, on one thread, and then the other.
     runs: [Simulation<M, W>; 2],
     until: W::Time,
     view: &'a dyn Fn(&M) -> V,
-    compare_records: CompareRecords<W::Record>,
+    pub(super) variation: Variation,
+    /// The events that have been spent on comparisons.
+    spent: u64,
+    /// The events at which the world was last measured, and its printed length then.
+    world_size: (u64, u64),
     /// The last batch that either has run.
     pub(super) batch: Option<Batch<W::Time>>,
     /// Whether the last move is known to have been `batch` alone.
     pub(super) moved_one_batch: bool,
-    /// The first difference that showed without a look at the entities.
+    /// The first difference that showed without a look at the entities or the world.
     pub(super) sign: Option<String>,
     /// Set once both have ended alike.
     pub(super) end: Option<Result<(), Error<W::Time>>>,
 }
 
-impl<'a, M: Entity<W>, W: World, V: PartialEq + Debug> Pair<'a, M, W, V> {
+impl<'a, M: Entity<W>, W: Comparable, V: PartialEq + Debug> Pair<'a, M, W, V> {
     pub(super) fn new(
         runs: [Simulation<M, W>; 2],
+        variation: Variation,
         until: W::Time,
         view: &'a dyn Fn(&M) -> V,
-        compare_records: CompareRecords<W::Record>,
     ) -> Self {
         Self {
             runs,
             until,
             view,
-            compare_records,
+            variation,
+            spent: 0,
+            world_size: (0, 0),
             batch: None,
             moved_one_batch: false,
             sign: None,
@@ -53,8 +69,18 @@ impl<'a, M: Entity<W>, W: World, V: PartialEq + Debug> Pair<'a, M, W, V> {
         self.runs[0].stats().events
     }
 
-    pub(super) fn entity_count(&self) -> u64 {
-        self.runs[0].entity_count() as u64
+    /// Whether enough events have run, since this last said so, to pay for a comparison.
+    pub(super) fn has_earned_comparison(&mut self) -> bool {
+        let (events, plain) = (self.events(), &self.runs[0]);
+        if events >= 2 * self.world_size.0 {
+            self.world_size = (events, difference::printed_length(plain.world()));
+        }
+        let size = plain.entity_count() as u64 + self.world_size.1 / CHARACTERS_PER_ENTITY;
+        let has_earned = (events - self.spent) * ENTITIES_PER_EVENT >= size;
+        if has_earned {
+            self.spent = events;
+        }
+        has_earned
     }
 
     /// Moves both runs on, in time that does not grow with the number of entities.
@@ -82,32 +108,27 @@ impl<'a, M: Entity<W>, W: World, V: PartialEq + Debug> Pair<'a, M, W, V> {
             Some(format!("the run returns {other:?}, not {plain:?}"))
         } else if last != other_last {
             Some("only one of the runs has that batch".into())
+        } else if let Variation::ShuffledTies(_) = self.variation {
+            difference::in_unordered_records(records, other_records)
         } else {
-            (self.compare_records)(&records, &other_records)
+            difference::in_records(records, other_records)
         };
         self.sign = self.sign.take().or(sign);
         self.end = (plain != Ok(Outcome::Paused)).then(|| plain.map(drop));
     }
 
-    /// Compares all entities, and describes the first that differs.
-    pub(super) fn first_other_entity(&self) -> Option<(EntityId, String)> {
-        let [mut plain, mut other] = self
-            .runs
-            .each_ref()
-            .map(|run| run.entities().map(|(id, entity)| (id, (self.view)(entity))));
-        loop {
-            match (plain.next(), other.next()) {
-                (None, None) => return None,
-                (plain, other) if plain == other => {}
-                (Some((id, plain)), Some((other_id, other))) if id == other_id => {
-                    return Some((id, format!("the view of {id} is {other:?}, not {plain:?}")));
-                }
-                (plain, other) => {
-                    let id = plain.into_iter().chain(other).map(|(id, _)| id).min()?;
-                    return Some((id, format!("{id} is alive in only one of them")));
-                }
-            }
+    /// Compares all entities and the world, and describes the first difference that has shown.
+    pub(super) fn difference(&self) -> Option<(Option<EntityId>, String)> {
+        let [plain, other] = &self.runs;
+        if let Some((id, text)) = difference::in_entities(self.views(plain), self.views(other)) {
+            return Some((Some(id), text));
         }
+        let in_world = difference::in_world(plain.world(), other.world());
+        Some((None, in_world.or_else(|| self.sign.clone())?))
+    }
+
+    pub(super) fn views(&self, run: &Simulation<M, W>) -> impl Iterator<Item = (EntityId, V)> {
+        run.entities().map(|(id, entity)| (id, (self.view)(entity)))
     }
 }
 
@@ -133,15 +154,4 @@ fn last_batch<M: Entity<W>, W: World>(run: &Simulation<M, W>) -> Option<Batch<W:
         phase: open.phase(),
         round,
     })
-}
-
-pub(super) fn first_other_record<R: PartialEq + Debug>(plain: &[R], other: &[R]) -> Option<String> {
-    let longest = plain.len().max(other.len());
-    let index = (0..longest).find(|&index| plain.get(index) != other.get(index))?;
-    let [plain, other] = [plain, other].map(|records| {
-        records
-            .get(index)
-            .map_or("absent".into(), |record| format!("{record:?}"))
-    });
-    Some(format!("a record is {other}, not {plain}"))
 }

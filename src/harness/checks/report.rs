@@ -2,7 +2,20 @@
 
 use std::fmt;
 
-use crate::{EntityId, Error, Time};
+use crate::engine::{EntityId, Error};
+use crate::time::Time;
+
+/// What a check changed between two runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Variation {
+    /// Nothing. Runs that differ even so use a static, the clock, or the order of a `HashMap`.
+    Repeated,
+    /// One ran on so many threads.
+    Threads(usize),
+    /// One had its ties shuffled with this seed.
+    ShuffledTies(u64),
+}
 
 /// Names a batch. Batches run in the order of this type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,7 +31,7 @@ pub struct Batch<T = u64> {
 /// Where two runs of one model part. `Display` also says how they differ.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Divergence<T = u64> {
-    pub(super) variant: String,
+    pub(super) variation: Variation,
     pub(super) agreed: Option<Batch<T>>,
     pub(super) batch: Option<Batch<T>>,
     pub(super) is_exact: bool,
@@ -27,12 +40,17 @@ pub struct Divergence<T = u64> {
 }
 
 impl<T: Time> Divergence<T> {
+    /// What was changed between the runs.
+    pub fn variation(&self) -> Variation {
+        self.variation
+    }
+
     /// The batch after which the runs differ. `None` if they were built differently.
     pub fn batch(&self) -> Option<Batch<T>> {
         self.batch
     }
 
-    /// The least entity that differs then. `None` if only records, failures or times do.
+    /// The least entity that differs then. `None` if only the world, records, failures or times do.
     pub fn entity(&self) -> Option<EntityId> {
         self.entity
     }
@@ -61,6 +79,16 @@ pub enum CheckError<T = u64> {
     NoEvents,
 }
 
+impl fmt::Display for Variation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Repeated => f.write_str("with nothing changed"),
+            Self::Threads(threads) => write!(f, "on {threads} threads"),
+            Self::ShuffledTies(_) => f.write_str("with ties shuffled"),
+        }
+    }
+}
+
 impl<T: Time> fmt::Display for Batch<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { time, phase, round } = self;
@@ -70,7 +98,7 @@ impl<T: Time> fmt::Display for Batch<T> {
 
 impl<T: Time> fmt::Display for Divergence<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, the runs part ", self.variant)?;
+        write!(f, "{}, the runs part ", self.variation)?;
         match (self.batch, self.agreed) {
             (None, _) => f.write_str("before any batch")?,
             (Some(batch), _) if self.is_exact => write!(f, "at {batch}")?,

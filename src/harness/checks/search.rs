@@ -2,26 +2,23 @@
 
 use std::fmt::Debug;
 
-use super::pair::{Pair, Stride};
-use super::{Batch, CheckError, Divergence};
-use crate::{Entity, World};
+use super::pair::{Comparable, Pair, Stride};
+use super::report::{Batch, CheckError, Divergence, Variation};
+use crate::simulation::Entity;
 
-/// The entities that one event pays to have compared, in the first pass.
-const ENTITIES_PER_EVENT: u64 = 32;
 /// In a replay, the moves between comparisons are this share of the moves so far.
 const SHARE: u64 = 4;
 
-/// Checks the pair of each variant, and returns the earliest of their divergences.
-pub(super) fn earliest<'a, M: Entity<W> + 'a, W: World + 'a, V: PartialEq + Debug + 'a, X: Copy>(
-    variants: impl IntoIterator<Item = X>,
-    describe: impl Fn(X) -> String,
-    build: impl Fn(X) -> Pair<'a, M, W, V>,
+/// Checks the pair of each variation, and returns the earliest of their divergences.
+pub(super) fn earliest<'a, M: Entity<W> + 'a, W: Comparable + 'a, V: PartialEq + Debug + 'a>(
+    variations: impl IntoIterator<Item = Variation>,
+    build: impl Fn(Variation) -> Pair<'a, M, W, V>,
 ) -> Result<(), CheckError<W::Time>> {
     let mut found: Vec<Divergence<W::Time>> = Vec::new();
     let (mut failure, mut ran) = (Ok(()), false);
-    for variant in variants {
+    for variation in variations {
         let mut search = Search::default();
-        let mut pair = build(variant);
+        let mut pair = build(variation);
         let Some(mut divergence) = search.scan(&mut pair) else {
             ran |= pair.events() > 0;
             failure = failure.and(pair.end.unwrap_or(Ok(())));
@@ -29,9 +26,9 @@ pub(super) fn earliest<'a, M: Entity<W> + 'a, W: World + 'a, V: PartialEq + Debu
         };
         drop(pair);
         for stride in [Stride::Window, Stride::Batch] {
-            divergence = search.close_in(divergence, stride, || build(variant));
+            divergence = search.close_in(divergence, stride, || build(variation));
         }
-        divergence.variant = describe(variant);
+
         found.push(divergence);
     }
     let place = |found: &Divergence<_>| {
@@ -59,23 +56,16 @@ struct Search {
 }
 
 impl Search {
-    fn scan<M: Entity<W>, W: World, V: PartialEq + Debug>(
+    fn scan<M: Entity<W>, W: Comparable, V: PartialEq + Debug>(
         &mut self,
         pair: &mut Pair<'_, M, W, V>,
     ) -> Option<Divergence<W::Time>> {
-        let mut paid = 0;
-        let is_due = |pair: &Pair<'_, M, W, V>, _, _| {
-            let is_due = (pair.events() - paid) * ENTITIES_PER_EVENT >= pair.entity_count();
-            if is_due {
-                paid = pair.events();
-            }
-            is_due
-        };
+        let is_due = |pair: &mut Pair<'_, M, W, V>, _, _| pair.has_earned_comparison();
         compare(pair, None).or_else(|| self.walk(pair, Stride::Window, None, is_due))
     }
 
     /// Replays until `found` is one `stride` from where the runs agree, or does not show again.
-    fn close_in<'a, M: Entity<W> + 'a, W: World + 'a, V: PartialEq + Debug + 'a>(
+    fn close_in<'a, M: Entity<W> + 'a, W: Comparable + 'a, V: PartialEq + Debug + 'a>(
         &mut self,
         mut found: Divergence<W::Time>,
         stride: Stride,
@@ -86,7 +76,7 @@ impl Search {
             (0..self.windows).for_each(|_| pair.advance(Stride::Window));
             (0..self.batches).for_each(|_| pair.advance(Stride::Batch));
             let mut replay = Self { gap: 0, ..*self };
-            let is_due = |_: &Pair<'_, M, W, V>, gap, moves| gap > moves / SHARE;
+            let is_due = |_: &mut Pair<'_, M, W, V>, gap, moves| gap > moves / SHARE;
             let closer = compare(&pair, None)
                 .is_none()
                 .then(|| replay.walk(&mut pair, stride, found.batch, is_due));
@@ -103,12 +93,12 @@ impl Search {
 
     /// Moves on until the runs differ, end or have run `last`. It compares them when `is_due`, which
     /// is given the moves since the last comparison and those before it.
-    fn walk<M: Entity<W>, W: World, V: PartialEq + Debug>(
+    fn walk<M: Entity<W>, W: Comparable, V: PartialEq + Debug>(
         &mut self,
         pair: &mut Pair<'_, M, W, V>,
         stride: Stride,
         last: Option<Batch<W::Time>>,
-        mut is_due: impl FnMut(&Pair<'_, M, W, V>, u64, u64) -> bool,
+        mut is_due: impl FnMut(&mut Pair<'_, M, W, V>, u64, u64) -> bool,
     ) -> Option<Divergence<W::Time>> {
         let (mut agreed, mut moves) = (pair.batch, 0);
         loop {
@@ -133,17 +123,13 @@ impl Search {
     }
 }
 
-fn compare<M: Entity<W>, W: World, V: PartialEq + Debug>(
+pub(super) fn compare<M: Entity<W>, W: Comparable, V: PartialEq + Debug>(
     pair: &Pair<'_, M, W, V>,
     agreed: Option<Batch<W::Time>>,
 ) -> Option<Divergence<W::Time>> {
-    let (entity, difference) = match pair.first_other_entity() {
-        Some((entity, difference)) => (Some(entity), difference),
-        None => (None, pair.sign.clone()?),
-    };
-    let (variant, batch) = (String::new(), pair.batch);
+    let ((entity, difference), batch) = (pair.difference()?, pair.batch);
     Some(Divergence {
-        variant,
+        variation: pair.variation,
         agreed,
         batch,
         is_exact: batch.is_none(),
