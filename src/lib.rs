@@ -82,6 +82,7 @@ mod manual {
         concurrent_queue: "../docs/concurrent-queue.md",
         guide: "../docs/guide.md",
         processes: "../docs/processes.md",
+        protocols: "../docs/protocols.md",
         queues: "../docs/queues.md",
         real_time: "../docs/real-time.md",
         #[cfg(feature = "testing")] testing: "../docs/testing.md",

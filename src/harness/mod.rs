@@ -1,4 +1,4 @@
-//! Tests for your own system, each one call in a `#[test]`.
+//! Tests for your own system, each one call in a `#[test]`. They need no feature.
 //!
 //! | to find | use |
 //! |---|---|

@@ -178,6 +178,9 @@ fn bad_scripts_and_faults_are_refused_with_their_reason() {
     let mut network = idle(2).network(0).unwrap();
     network.run_until(10).unwrap();
     assert_refused(network.inject(Fault::Crash(0), 9..20), "in the past");
-    assert_refused(network.inject(Fault::Partition(vec![]), 10..20), "no node");
+    assert_refused(
+        network.inject(Fault::Partition([].into()), 10..20),
+        "no node",
+    );
     assert_refused(network.call(2, |_, _| {}), "does not exist");
 }

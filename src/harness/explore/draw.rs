@@ -5,6 +5,7 @@
 //! known. Up to half of the faults are drawn before the run. The rest answer its milestones, such as a
 //! write to disk, where a window of a few ticks would be hard to hit blindly.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::dice::Dice;
@@ -30,6 +31,8 @@ pub(super) struct Adversary<'a> {
     menu: &'a Menu,
     dice: Dice,
     kinds: Vec<Kind>,
+    /// The lengths to stay near, if any.
+    lengths: Vec<u64>,
     /// The ticks in which its faults may begin.
     ticks: Range<u64>,
     /// How many more faults it may draw.
@@ -65,14 +68,14 @@ impl<'a> Adversary<'a> {
         });
         let sure = kinds.get(dice.index(kinds.len())).copied();
         let odds = 2 + dice.below(3);
-        kinds.retain(|&kind| {
-            dice.one_in(if kind == Kind::BuiltIn(FaultKind::Crash) {
-                2
-            } else {
-                odds
-            })
-        });
+        // Recovery is the code that is least often run otherwise.
+        let is_crash = |kind| kind == Kind::BuiltIn(FaultKind::Crash);
+        kinds.retain(|&kind| dice.one_in(if is_crash(kind) { 2 } else { odds }));
         kinds.extend(sure);
+        // Some bugs need several faults of about one length, such as just over a timeout.
+        let lengths = (0..dice.below(3))
+            .map(|_| dice.length(menu.end / 2))
+            .collect();
         let left = if kinds.is_empty() || menu.end == 0 {
             0
         } else {
@@ -82,13 +85,14 @@ impl<'a> Adversary<'a> {
             menu,
             dice,
             kinds,
+            lengths,
             ticks: 0..menu.end,
             left,
             odds: Vec::new(),
         }
     }
 
-    /// One that draws up to `most` faults of the kinds of `models`, which begin within `ticks`.
+    /// One that draws up to `most` faults like `models` in kind and length, which begin within `ticks`.
     pub(super) fn imitating(
         menu: &'a Menu,
         dice: Dice,
@@ -115,6 +119,10 @@ impl<'a> Adversary<'a> {
             menu,
             dice,
             kinds,
+            lengths: models
+                .iter()
+                .map(|(_, ticks)| ticks.end - ticks.start)
+                .collect(),
             ticks,
             left,
             odds: Vec::new(),
@@ -155,7 +163,10 @@ impl<'a> Adversary<'a> {
         // A seed dwells on a few milestones, so that the frequent ones do not use up its faults.
         let known = self.odds.iter().find(|(other, _)| *other == milestone);
         let odds = known.map(|&(_, odds)| odds).unwrap_or_else(|| {
-            let odds = [1, 2, 8, 64, 64][self.dice.index(5)];
+            let odds = match milestone {
+                Milestone::Mark(_) => [1, 1, 2, 256],
+                Milestone::DiskUse(_) => [1, 8, 256, 256],
+            }[self.dice.index(4)];
             self.odds.push((milestone, odds));
             odds
         });
@@ -168,14 +179,24 @@ impl<'a> Adversary<'a> {
 
     /// A fault that involves `node`, or another if this one is to be spared.
     fn fault(&mut self, mut node: usize, start: u64) -> (Fault, Range<u64>) {
-        let (Menu { is_victim, end, .. }, dice) = (self.menu, &mut self.dice);
+        let (
+            Menu {
+                is_victim,
+                end,
+                delay,
+                ..
+            },
+            dice,
+        ) = (self.menu, &mut self.dice);
         let (kind, nodes) = (self.kinds[dice.index(self.kinds.len())], is_victim.len());
         while kind.is_on_node() && !is_victim[node] {
             node = dice.index(nodes);
         }
-        let length = match kind {
+        let model = self.lengths.get(dice.index(self.lengths.len()));
+        let length = match (model, kind) {
+            (Some(length), _) => 1 + length / 2 + dice.below(length + delay.min(end)),
             // A restart does its harm however brief it is.
-            Kind::BuiltIn(FaultKind::Crash) => dice.any_length(end / 2),
+            (None, Kind::BuiltIn(FaultKind::Crash)) => dice.any_length(end / 2),
             _ => dice.length(end / 2),
         };
         let percent = 10 * (1 + dice.below(9)) as u8;
@@ -208,8 +229,8 @@ fn links(node: usize, nodes: usize, dice: &mut Dice) -> Links {
     }
 }
 
-/// Up to half of the nodes, in order, with `node` among them.
-fn side(node: usize, nodes: usize, dice: &mut Dice) -> Vec<usize> {
+/// Up to half of the nodes, with `node` among them.
+fn side(node: usize, nodes: usize, dice: &mut Dice) -> BTreeSet<usize> {
     let (mut wanted, mut candidates) = (dice.index(nodes / 2), nodes - 1);
     let chosen = (0..nodes).filter(|&other| {
         other == node || {

@@ -10,8 +10,8 @@ use crate::harness::network::node::Node;
 use crate::harness::network::report::{Cause, Counterexample, ScenarioError};
 use crate::harness::network::run::{Answer, Check, Network};
 use crate::harness::network::script::Script;
+use crate::harness::network::system::System;
 use crate::harness::network::timeline::Timeline;
-use crate::harness::network::world::{Audience, System};
 
 /// A scenario whose settings have been checked.
 pub(super) struct Runs<N: Node> {
@@ -34,9 +34,14 @@ impl<N: Node> Runs<N> {
     pub(super) fn network(
         &self,
         script: Script,
-        audience: Audience,
+        keeps_timeline: bool,
     ) -> Result<Network<N>, ScenarioError> {
-        let mut network = Network::new(self.system.clone(), &self.checks, script.seed, audience);
+        let mut network = Network::new(
+            self.system.clone(),
+            &self.checks,
+            script.seed,
+            keeps_timeline,
+        );
         for (fault, ticks) in script.faults {
             network.inject(fault, ticks)?;
         }
@@ -59,31 +64,32 @@ impl<N: Node> Runs<N> {
     ) -> Trial {
         script.faults.extend(adversary.opening());
         drawn.lock().clone_from(&script);
-        self.conclude(
-            script,
-            Audience::Adversary,
-            horizon,
-            &mut |node, milestone, now| {
-                let answer = adversary.answer(node, milestone, now)?;
-                drawn.lock().faults.push(answer.clone());
-                Some(answer)
-            },
-        )
+        self.conclude(script, false, horizon, &mut |node, milestone, now| {
+            let answer = adversary.answer(node, milestone, now)?;
+            drawn.lock().faults.push(answer.clone());
+            Some(answer)
+        })
     }
 
     /// Runs a script that was drawn or shrunk, up to the tick `horizon`.
-    pub(super) fn repeat(&self, script: Script, audience: Audience, horizon: u64) -> Trial {
-        self.conclude(script, audience, horizon, &mut |_, _, _| None)
+    pub(super) fn repeat(&self, script: Script, keeps_timeline: bool, horizon: u64) -> Trial {
+        self.conclude(script, keeps_timeline, horizon, &mut |_, _, _| None)
     }
 
-    fn conclude(&self, script: Script, audience: Audience, horizon: u64, answer: Answer) -> Trial {
-        let network = self.network(script, audience);
+    fn conclude(
+        &self,
+        script: Script,
+        keeps_timeline: bool,
+        horizon: u64,
+        answer: Answer,
+    ) -> Trial {
+        let network = self.network(script, keeps_timeline);
         let mut network = network.expect("faults are drawn and shrunk within their limits");
         Trial {
             failure: network.conclude(horizon, answer).err(),
-            events: network.events(),
-            marks: network.marks(),
+            events: network.events,
             digest: network.digest,
+            marks: network.into_marks(),
         }
     }
 

@@ -14,7 +14,7 @@ use crate::harness::network::node::{Node, NodeContext};
 use crate::harness::network::report::{Cause, Coverage, ScenarioError};
 use crate::harness::network::run::{Check, Condition, Network};
 use crate::harness::network::script::Script;
-use crate::harness::network::world::{Audience, Effect, System};
+use crate::harness::network::system::{Effect, System};
 use crate::simulation::Random;
 use crate::study::Runner;
 
@@ -250,8 +250,7 @@ impl<N: Node> Scenario<N> {
     /// If a setting cannot be used.
     pub fn network(&self, seed: u64) -> Result<Network<N>, ScenarioError> {
         let faults = Vec::new();
-        self.runs()?
-            .network(Script { seed, faults }, Audience::Reader)
+        self.runs()?.network(Script { seed, faults }, true)
     }
 
     fn menu(&self) -> Menu {

@@ -16,11 +16,10 @@ use super::watchdog::Watchdog;
 use crate::harness::network::node::Node;
 use crate::harness::network::report::Counterexample;
 use crate::harness::network::script::Script;
-use crate::harness::network::world::Audience;
 use crate::simulation::Random;
 
-/// The search ends after so many tries in a row that do not help, for each fault that is left.
-const PATIENCE: usize = 1000;
+/// The search ends after so many tries in a row that do not help, times the square of the faults left.
+const PATIENCE: usize = 500;
 /// The events that each stage may spend.
 const BUDGET: u64 = 8_000_000;
 /// However long the runs are, the first removals may make so many.
@@ -49,14 +48,16 @@ pub(super) fn shrink<N: Node>(runs: &Runs<N>, watchdog: &Watchdog, least: &Mutex
         current,
         events_left: budget,
     };
-    // Goes on from the smaller of the two, and returns whether that is the new one.
+    // Returns whether the current failure is the least yet. One with as few faults is worked on further
+    // even if not, since it may lose a fault that the least cannot.
     let keep = |shrinker: &mut Shrinker<N>| {
         shrinker.remove();
         let least = &mut *least.lock();
         let is_less = size(&shrinker.current) < size(least);
-        match is_less {
-            true => least.clone_from(&shrinker.current),
-            false => shrinker.current.clone_from(least),
+        if is_less {
+            least.clone_from(&shrinker.current);
+        } else if shrinker.faults() > size(least).0 {
+            shrinker.current.clone_from(least);
         }
         is_less
     };
@@ -65,10 +66,12 @@ pub(super) fn shrink<N: Node>(runs: &Runs<N>, watchdog: &Watchdog, least: &Mutex
     let is_worth_it = shrinker.current.events < BUDGET / LEAST_TRIES;
     shrinker.events_left = if is_worth_it { BUDGET } else { 0 };
     let mut tries = 0;
-    while tries < PATIENCE * shrinker.faults().max(1) && shrinker.events_left > 0 {
+    while tries < PATIENCE * shrinker.faults().max(1).pow(2) && shrinker.events_left > 0 {
+        // A run with fewer faults may need longer to fail.
+        let horizon = horizon(&least.lock()).saturating_mul(2);
         let has_failed = match tries % 2 {
-            0 => shrinker.rearrange(),
-            _ => shrinker.redraw(),
+            0 => shrinker.rearrange(horizon),
+            _ => shrinker.redraw(horizon),
         };
         tries = if has_failed && keep(&mut shrinker) {
             0
@@ -77,7 +80,7 @@ pub(super) fn shrink<N: Node>(runs: &Runs<N>, watchdog: &Watchdog, least: &Mutex
         };
     }
 
-    shrinker.events_left = BUDGET;
+    (shrinker.current, shrinker.events_left) = (least.lock().clone(), BUDGET);
     shrinker.trim();
     while keep(&mut shrinker) {
         shrinker.trim();
@@ -97,6 +100,14 @@ fn size(trial: &Trial) -> (usize, Option<u64>, u64) {
     )
 }
 
+/// The first tick after the failure.
+fn horizon(trial: &Trial) -> u64 {
+    trial
+        .counterexample()
+        .time
+        .map_or(u64::MAX, |time| time + 1)
+}
+
 /// The first line of a message without its numbers, which change from run to run.
 fn gist(failure: &Counterexample) -> impl Iterator<Item = char> {
     let first_line = failure.message.iter().flat_map(|text| text.lines().next());
@@ -112,14 +123,6 @@ impl<N: Node> Shrinker<'_, N> {
 
     fn faults(&self) -> usize {
         self.script().faults.len()
-    }
-
-    /// The first tick after the failure.
-    fn horizon(&self) -> u64 {
-        self.current
-            .counterexample()
-            .time
-            .map_or(u64::MAX, |time| time + 1)
     }
 
     /// Makes a run, and returns it if it fails as the current one does.
@@ -143,7 +146,7 @@ impl<N: Node> Shrinker<'_, N> {
     fn improve(&mut self, mut script: Script, horizon: u64) -> bool {
         script.faults.sort_by_key(|(_, ticks)| ticks.start);
         let runs = self.runs;
-        let trial = self.attempt(|_| runs.repeat(script, Audience::Nobody, horizon));
+        let trial = self.attempt(|_| runs.repeat(script, false, horizon));
         let smaller = trial.filter(|trial| size(trial) < size(&self.current));
         smaller.map(|trial| self.current = trial).is_some()
     }
@@ -153,7 +156,7 @@ impl<N: Node> Shrinker<'_, N> {
         let mut early = self.script().clone();
         early
             .faults
-            .retain(|(_, ticks)| ticks.start < self.horizon());
+            .retain(|(_, ticks)| ticks.start < horizon(&self.current));
         if early.faults.len() < self.faults() {
             self.improve(early, u64::MAX);
         }
@@ -174,7 +177,7 @@ impl<N: Node> Shrinker<'_, N> {
     }
 
     /// Tries the same faults, or all but one, sooner and mostly under another seed.
-    fn rearrange(&mut self) -> bool {
+    fn rearrange(&mut self, horizon: u64) -> bool {
         let (
             Script {
                 mut seed,
@@ -201,13 +204,13 @@ impl<N: Node> Shrinker<'_, N> {
         if faults.is_empty() || dice.one_in(2) {
             seed = dice.below(1_000_000);
         }
-        self.improve(Script { seed, faults }, self.horizon())
+        self.improve(Script { seed, faults }, horizon)
     }
 
     /// Keeps the first faults, or none and another seed, and draws the rest afresh. If that fails alike,
     /// it goes on from there even if it is no smaller, since it may shrink further.
-    fn redraw(&mut self) -> bool {
-        let (runs, horizon, mut script) = (self.runs, self.horizon(), self.script().clone());
+    fn redraw(&mut self, horizon: u64) -> bool {
+        let (runs, mut script) = (self.runs, self.script().clone());
         let kept = self.dice.index(script.faults.len());
         let from = match kept {
             0 => {
@@ -238,7 +241,7 @@ impl<N: Node> Shrinker<'_, N> {
                     break;
                 }
                 cut(ticks, by);
-                if !self.improve(script, self.horizon()) {
+                if !self.improve(script, horizon(&self.current)) {
                     by /= 2;
                 }
             }

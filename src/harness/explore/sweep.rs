@@ -13,7 +13,6 @@ use super::watchdog::Watchdog;
 use crate::harness::network::node::Node;
 use crate::harness::network::report::{Counterexample, Coverage, ScenarioError};
 use crate::harness::network::script::Script;
-use crate::harness::network::world::Audience;
 use crate::study::Runner;
 
 /// How often a failure must replay. A model that goes one of two ways may well do so once.
@@ -74,38 +73,40 @@ pub(super) fn script<N: Node>(runs: Arc<Runs<N>>, seed: u64) -> Script {
 /// Makes sure that a failure replays, shrinks it, and gives it a timeline.
 fn explain<N: Node>(runs: &Arc<Runs<N>>, first: Trial) -> ScenarioError {
     let seed = first.counterexample().seed;
-    let shrunk = confirm(runs, seed, &first, Audience::Nobody).and_then(|_| {
+    let shrunk = confirm(runs, seed, &first, false).and_then(|_| {
         let own = runs.clone();
         // If a smaller script hangs, the least until then will do.
         let (least, _) = Watchdog::supervise(runs.time_limit, first, move |watchdog, least| {
             let first = least.lock().clone();
             hushed(&first, || shrink(&own, watchdog, least));
         });
-        confirm(runs, seed, &least, Audience::Reader)
+        confirm(runs, seed, &least, true)
     });
     shrunk.map_or_else(|error| error, ScenarioError::Failed)
 }
 
-/// Repeats a failure that came from `seed`, the last time before `audience`, and returns that one.
+/// Repeats a failure that came from `seed`, and returns the last repeat.
 fn confirm<N: Node>(
     runs: &Arc<Runs<N>>,
     seed: u64,
     trial: &Trial,
-    audience: Audience,
+    keeps_timeline: bool,
 ) -> Result<Box<Counterexample>, ScenarioError> {
     let (own, expected) = (runs.clone(), trial.clone());
     let (last, overdue) = Watchdog::supervise(runs.time_limit, None, move |watchdog, last| {
-        let repeat = |audience| {
+        let repeat = |keeps_timeline| {
             let script = &expected.counterexample().script;
             let again = watchdog.watch(0, |watched| {
                 watched.lock().clone_from(script);
-                hushed(&expected, || own.repeat(script.clone(), audience, u64::MAX))
+                hushed(&expected, || {
+                    own.repeat(script.clone(), keeps_timeline, u64::MAX)
+                })
             });
             again.filter(|again| again.repeats(&expected))
         };
         let repeats = REPEATS.min(REPEATED_EVENTS / expected.events.max(1));
-        if (1..repeats).all(|_| repeat(Audience::Nobody).is_some()) {
-            let again = repeat(audience);
+        if (1..repeats).all(|_| repeat(false).is_some()) {
+            let again = repeat(keeps_timeline);
             *last.lock() = again;
         }
     });
@@ -134,9 +135,7 @@ fn hushed<R>(trial: &Trial, work: impl FnOnce() -> R) -> R {
 pub(super) fn replay<N: Node>(runs: Arc<Runs<N>>, script: Script) -> Result<(), ScenarioError> {
     let (own, own_script) = (runs.clone(), script.clone());
     let (result, _) = Watchdog::supervise(runs.time_limit, None, move |watchdog, result| {
-        let finished = watchdog.watch(0, |_| {
-            own.network(own_script.clone(), Audience::Reader)?.finish()
-        });
+        let finished = watchdog.watch(0, |_| own.network(own_script.clone(), true)?.finish());
         *result.lock() = finished;
     });
     result.unwrap_or_else(|| Err(runs.timed_out(script)))

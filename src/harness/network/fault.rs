@@ -1,5 +1,6 @@
 //! What can go wrong with nodes and links, and how each fault is written.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 /// Something that is wrong for a range of ticks. A fault on links acts on the messages that are sent in
@@ -15,7 +16,7 @@ pub enum Fault {
     /// `pause 1`: the node handles nothing. Its messages and timers wait until the fault ends.
     Pause(usize),
     /// `partition 0,2`: messages between these nodes and the rest are lost, in both directions.
-    Partition(Vec<usize>),
+    Partition(BTreeSet<usize>),
     /// `cut 0>2`: messages on these links are lost. It is a one-way partition.
     Cut(Links),
     /// `delay 0>* 80`: messages take this many ticks longer, or wait for the fault's end if that is
@@ -162,7 +163,7 @@ impl Fault {
                 return Some("has a chance of over 100%");
             }
             (Self::Partition(side), _) if side.is_empty() => return Some("names no node"),
-            (Self::Partition(side), _) => side.iter().copied().max(),
+            (Self::Partition(side), _) => side.last().copied(),
             (_, Some(links)) => links.from.max(links.to),
             (_, None) => self.node(),
         };

@@ -1,4 +1,4 @@
-//! Maps the user's ticks to the engine's times, whose low bits order the events of one tick.
+//! An instant is a tick with further low bits, which order the events of one tick.
 //!
 //! Those bits are drawn for each event apart, so ties fall in an order that depends on the seed, and
 //! that other events cannot disturb.

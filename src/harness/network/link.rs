@@ -2,31 +2,66 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use hashbrown::HashTable;
+
 use super::choice::{Choice, Choices, Purpose};
 use super::fault::Fault;
 use super::instant::{self, Stage};
 
+/// The links that one node has sent on.
+pub(super) struct Outgoing {
+    key: Choice,
+    links: HashTable<Link>,
+}
+
 /// One direction between two nodes.
 pub(super) struct Link {
+    to: usize,
     pub(super) choices: Choices,
     /// The tick at which the last message that kept its order arrives.
     last_arrival: u64,
 }
 
-/// The engine's times at which a message arrives, and its copy if it has one.
+/// The instants at which a message arrives, and its copy if it has one.
 pub(super) struct Arrival {
     pub(super) original: u64,
     pub(super) copy: Option<u64>,
 }
 
-impl Link {
-    pub(super) fn new(sender: Choice, to: usize) -> Self {
+impl Outgoing {
+    pub(super) fn new(sender: Choice) -> Self {
         Self {
-            choices: Choices::new(sender.about(Purpose::Link).with(to as u64)),
-            last_arrival: 0,
+            key: sender.about(Purpose::Link),
+            links: HashTable::new(),
         }
     }
 
+    #[inline]
+    pub(super) fn to(&mut self, to: usize) -> &mut Link {
+        let hash = |to| {
+            (to as u64)
+                .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+                .rotate_left(32)
+        };
+        match self.links.find_entry(hash(to), |link| link.to == to) {
+            Ok(known) => known.into_mut(),
+            Err(absent) => {
+                let choices = Choices::new(self.key.with(to as u64));
+                let link = Link {
+                    to,
+                    choices,
+                    last_arrival: 0,
+                };
+                let table = absent.into_table();
+                table
+                    .insert_unique(hash(to), link, |link| hash(link.to))
+                    .into_mut()
+            }
+        }
+    }
+}
+
+impl Link {
     /// The arrival of a message that is sent at the tick `now` under `faults`, or the one that loses it.
     #[inline]
     pub(super) fn carry<'a>(
@@ -76,7 +111,7 @@ impl Link {
         })
     }
 
-    /// It is the same for all that arrive in one tick, so that the engine keeps them in order.
+    /// It is the same for all that arrive in one tick, so that the queue keeps them in order.
     #[inline]
     fn tie(&self, tick: u64) -> u64 {
         self.choices.key.with(tick).0

@@ -1,6 +1,5 @@
 //! What a protocol implements, and what its handlers can do.
 
-use std::error::Error;
 use std::fmt::{self, Debug};
 use std::panic::Location;
 
@@ -13,15 +12,15 @@ use crate::simulation::Random;
 ///
 /// A handler runs whole and takes no time: a crash falls between two handlers. It must take time and
 /// chance from its context alone, or failures will not replay.
-pub trait Node: Debug + Send + Sized + 'static {
+pub trait Node: Debug + Sized + 'static {
     /// What nodes send each other.
-    type Message: Clone + Debug + Send;
+    type Message: Clone + Debug;
 
     /// The names of a node's timers.
-    type Timer: Ord + Clone + Debug + Send;
+    type Timer: Ord + Clone + Debug;
 
     /// What survives a crash.
-    type Disk: Default + Debug + Send;
+    type Disk: Default + Debug;
 
     /// Handles a message from the node `from`.
     fn receive(&mut self, from: usize, message: Self::Message, cx: &mut NodeContext<Self>);
@@ -36,7 +35,7 @@ pub trait Node: Debug + Send + Sized + 'static {
 pub struct NodeContext<N: Node> {
     pub(super) id: usize,
     nodes: usize,
-    /// The engine's time.
+
     pub(super) instant: u64,
     pub(super) disk: N::Disk,
     pub(super) key: Choice,
@@ -63,7 +62,7 @@ pub(super) enum Output<N: Node> {
     Send(usize, N::Message),
     Wake(N::Timer, u64),
     Mark(&'static str),
-    Fail(Box<dyn Error + Send + Sync>),
+    Fail(String),
 }
 
 impl<N: Node> NodeContext<N> {
@@ -157,8 +156,8 @@ impl<N: Node> NodeContext<N> {
     }
 
     /// Fails the run with an error or a message, once the handler returns. A panic fails it too.
-    pub fn fail(&mut self, error: impl Into<Box<dyn Error + Send + Sync>>) {
-        self.outputs.push(Output::Fail(error.into()));
+    pub fn fail(&mut self, error: impl fmt::Display) {
+        self.outputs.push(Output::Fail(error.to_string()));
     }
 }
 

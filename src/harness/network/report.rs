@@ -130,7 +130,11 @@ impl fmt::Display for Counterexample {
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} seeds pass, with {} events", self.seeds, self.events)?;
+        write!(
+            f,
+            "seeds passed: {}, with {} events",
+            self.seeds, self.events
+        )?;
         let mut situations = self.situations.iter();
         situations.try_for_each(|(situation, seeds)| write!(f, "\n{seeds:>10} reach {situation:?}"))
     }

@@ -2,19 +2,18 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::fault::Fault;
-use super::host::{Event, Host};
+use super::host::Host;
 use super::instant::{self, NEVER, Stage};
 use super::node::{Milestone, Node, NodeContext};
 use super::report::{Cause, Counterexample, ScenarioError};
-use super::script::Script;
-use super::timeline::Timeline;
-use super::world::{Audience, Record, Shared, System};
-use crate::engine::error::catch;
-use crate::engine::{EntityId, Error, ErrorKind, Outcome};
-use crate::simulation::Simulation;
+use super::shared::{Event, Input, Shared, trace};
+use super::system::System;
+use super::timeline::{Timeline, Topic};
+use crate::engine::error::message;
 
 pub(in crate::harness) type Condition<N> = Box<dyn FnMut(&Network<N>) -> bool>;
 
@@ -29,11 +28,12 @@ pub(in crate::harness) type Answer<'a> =
 ///
 /// Invariants look at it. [`Scenario::network`](crate::harness::Scenario::network) gives one to drive by hand.
 pub struct Network<N: Node> {
-    simulation: Simulation<Host<N>, Shared<N>>,
+    hosts: Vec<Host<N>>,
+    shared: Shared<N>,
     invariants: Vec<(Cause, Condition<N>)>,
     end_conditions: Vec<(Cause, Condition<N>)>,
-    timeline: Timeline,
-    /// A hash of the times of all events so far, which tells whether a repeat went the same way.
+    pub(in crate::harness) events: u64,
+    /// A hash of the instants of all events so far, which tells whether a repeat went the same way.
     pub(in crate::harness) digest: u64,
 }
 
@@ -41,48 +41,33 @@ pub struct Network<N: Node> {
 impl<N: Node> Network<N> {
     /// The current tick.
     pub fn now(&self) -> u64 {
-        instant::tick(self.simulation.now())
+        self.shared.now()
     }
 
     /// The node with this number, unless it is down or does not exist.
-    #[inline]
     pub fn node(&self, id: usize) -> Option<&N> {
-        let host = self.simulation.entity(EntityId::new(id as u64))?;
-        host.node.as_ref()
+        self.hosts.get(id)?.node.as_ref()
     }
 
     /// The nodes that are up, in order, with their numbers. Paused ones are up.
-    #[inline]
     pub fn nodes(&self) -> impl Iterator<Item = (usize, &N)> {
-        let hosts = self.hosts();
-        hosts.filter_map(|host| Some((host.context.id, host.node.as_ref()?)))
+        let hosts = self.hosts.iter().enumerate();
+        hosts.filter_map(|(id, host)| Some((id, host.node.as_ref()?)))
     }
 
     /// The disks of all nodes, up or down, in order.
     pub fn disks(&self) -> impl Iterator<Item = &N::Disk> {
-        self.hosts().map(|host| &host.context.disk)
+        self.hosts.iter().map(|host| &host.context.disk)
     }
 
     /// What has happened so far. An exploration leaves it empty, except in the run that it reports.
     pub fn timeline(&self) -> &Timeline {
-        &self.timeline
-    }
-
-    #[inline]
-    fn hosts(&self) -> impl Iterator<Item = &Host<N>> {
-        self.simulation.entities().map(|(_, host)| host)
-    }
-
-    pub(in crate::harness) fn events(&self) -> u64 {
-        self.simulation.stats().events
+        &self.shared.timeline
     }
 
     /// The situations that the run has reached, once each.
-    pub(in crate::harness) fn marks(&self) -> Vec<&'static str> {
-        let mut marks = Vec::from_iter(self.hosts().flat_map(|host| &host.marks).copied());
-        marks.sort_unstable();
-        marks.dedup();
-        marks
+    pub(in crate::harness) fn into_marks(self) -> Vec<&'static str> {
+        self.shared.marks
     }
 }
 
@@ -92,41 +77,26 @@ impl<N: Node> Network<N> {
         system: Arc<System<N>>,
         checks: &[Check<N>],
         seed: u64,
-        audience: Audience,
+        keeps_timeline: bool,
     ) -> Self {
         let (nodes, workloads) = (system.nodes, system.workloads.len());
-        let (faults, lasting) = (Vec::new(), Vec::new());
-        let world = Shared {
-            system,
-            script: Script { seed, faults },
-            lasting,
-            audience,
-        };
+        let hosts = Vec::from_iter((0..nodes).map(|id| Host::new(id, nodes, seed)));
+        let mut shared = Shared::new(system, seed, keeps_timeline);
+        for host in &hosts {
+            host.release(Input::Start, &mut shared);
+            (0..workloads).for_each(|index| host.schedule_workload(index, &mut shared));
+        }
         let conditions = checks.iter().map(|(cause, copy)| (*cause, copy()));
         let (invariants, end_conditions) =
             conditions.partition(|(cause, _)| matches!(cause, Cause::Invariant(_)));
-        // Seeds are what runs in parallel, and the event limit is what ends a chain without delay.
-        let mut simulation = Simulation::with_world(world)
-            .threads(1)
-            .round_limit(u32::MAX);
-        simulation.extend((0..nodes).map(|id| Host::new(id, nodes, seed)));
-        let mut network = Self {
-            simulation,
+        Self {
+            hosts,
+            shared,
             invariants,
             end_conditions,
-            timeline: Timeline::default(),
+            events: 0,
             digest: 0,
-        };
-        for id in (0..nodes as u64).map(EntityId::new) {
-            network.schedule(id, Event::Start, instant::of(0, Stage::NodeStarts));
-            for index in 0..workloads {
-                let first = network.simulation[id].next_workload(index, network.simulation.world());
-                if let Some(first) = first {
-                    network.schedule(id, Event::Workload(index), first);
-                }
-            }
         }
-        network
     }
 
     /// Adds a fault that lasts for these ticks. It never heals if they end at `u64::MAX`. A crash for an
@@ -136,7 +106,7 @@ impl<N: Node> Network<N> {
     ///
     /// If the ticks have passed or run backwards, or the fault names an unknown node or fault.
     pub fn inject(&mut self, fault: Fault, ticks: Range<u64>) -> Result<(), ScenarioError> {
-        let system = &self.simulation.world().system;
+        let system = &self.shared.system;
         let flaw = match &fault {
             _ if ticks.start < self.now() => Some("begins in the past"),
             _ if ticks.end < ticks.start => Some("ends before it begins"),
@@ -150,20 +120,14 @@ impl<N: Node> Network<N> {
                 "`{fault} at {ticks:?}` {flaw}"
             )));
         }
-        let to = (fault.node()).map_or(EntityId::SERIAL, |node| EntityId::new(node as u64));
-        let faults = &mut self.simulation.world_mut().script.faults;
-        let index = faults.len();
-        faults.push((fault, ticks.clone()));
-        self.schedule(
-            to,
-            Event::Fault(index, true),
+        let index = self.shared.script.faults.len();
+        let (start, end) = (
             instant::of(ticks.start, Stage::FaultBegins),
-        );
-        self.schedule(
-            to,
-            Event::Fault(index, false),
             instant::of(ticks.end, Stage::FaultEnds),
         );
+        self.shared.schedule(Event::Fault(index, true), start);
+        self.shared.schedule(Event::Fault(index, false), end);
+        self.shared.script.faults.push((fault, ticks));
         Ok(())
     }
 
@@ -176,13 +140,14 @@ impl<N: Node> Network<N> {
     pub fn call(
         &mut self,
         id: usize,
-        call: impl FnOnce(&mut N, &mut NodeContext<N>) + Send + 'static,
+        call: impl FnOnce(&mut N, &mut NodeContext<N>) + 'static,
     ) -> Result<(), ScenarioError> {
-        if id >= self.simulation.entity_count() {
+        if id >= self.hosts.len() {
             return Err(ScenarioError::Setup(format!("node {id} does not exist")));
         }
         let due = instant::of(self.now(), Stage::Ordinary(0));
-        self.schedule(EntityId::new(id as u64), Event::Call(Box::new(call)), due);
+        let input = Input::Call(Box::new(call));
+        self.shared.schedule(Event::Input(id, input), due);
         Ok(())
     }
 
@@ -213,7 +178,7 @@ impl<N: Node> Network<N> {
         horizon: u64,
         answer: Answer,
     ) -> Result<(), Box<Counterexample>> {
-        let Shared { system, script, .. } = self.simulation.world();
+        let Shared { system, script, .. } = &self.shared;
         let ends = script.faults.iter().map(|(_, ticks)| ticks.end);
         let healed = (ends.filter(|&end| end < NEVER)).fold(system.busy_for, u64::max);
         let end = healed.max(self.now()) + system.settle_for;
@@ -227,107 +192,129 @@ impl<N: Node> Network<N> {
         result
     }
 
-    fn schedule(&mut self, to: EntityId, event: Event<N>, due: u64) {
-        let due = due.max(self.simulation.now());
-        let sent = self.simulation.send(to, event, due);
-        sent.expect("the entity exists, and the time has not passed");
-    }
-
     fn advance(&mut self, end: u64, answer: Answer) -> Result<(), Box<Counterexample>> {
         let end = instant::of(end, Stage::FaultBegins);
         let mut invariants = std::mem::take(&mut self.invariants);
-        let result = self.step_until(end, &mut invariants, answer);
+        let mut result = Ok(());
+        while result.is_ok() && self.shared.queue.min_time().is_some_and(|next| next < end) {
+            result = self.step(&mut invariants, answer);
+        }
         self.invariants = invariants;
-        result?;
-        // Nothing is left to run, so this only moves the clock.
-        let moved = self.simulation.run_until(end);
-        moved
-            .map(drop)
-            .map_err(|error| self.handler_failure(&error))
+        result.map(|()| self.shared.instant = self.shared.instant.max(end))
     }
 
-    fn step_until(
+    #[inline]
+    fn step(
         &mut self,
-        end: u64,
         invariants: &mut [(Cause, Condition<N>)],
         answer: Answer,
     ) -> Result<(), Box<Counterexample>> {
-        let world = self.simulation.world();
-        let (traced, limit) = (world.audience == Audience::Reader, world.system.event_limit);
-        while let Some(next) = self.simulation.next_time().filter(|&next| next < end) {
-            let stepped = self.simulation.step();
-            self.digest = (self.digest.rotate_left(5) ^ next).wrapping_mul(0x517C_C1B7_2722_0A95);
-            if traced || matches!(stepped, Ok(Outcome::Stopped)) {
-                self.take_records(answer);
-            }
-            stepped.map_err(|error| self.handler_failure(&error))?;
+        let (instant, event) = self.shared.queue.dequeue().expect("there is a next time");
+        self.shared.instant = instant;
+        self.events += 1;
+        self.digest = (self.digest.rotate_left(5) ^ instant).wrapping_mul(0x517C_C1B7_2722_0A95);
+        let node = match event {
+            Event::Fault(index, _) => self.shared.script.faults[index].0.node(),
+            Event::Workload(_, node) | Event::Input(node, _) => Some(node),
+        };
+        let handled = run_user_code(|| self.handle(event));
+        let has_changed = match (handled, self.shared.error.take()) {
+            (Ok(has_changed), None) => has_changed,
+            (Ok(_), Some(error)) => return Err(self.failure_in(node, Cause::Handler, &error)),
+            (Err(panic), _) => return Err(self.failure_in(node, Cause::Panic, &panic)),
+        };
+        if has_changed {
             self.check(invariants)?;
-            if self.events() > limit {
-                return Err(self.failure(Cause::EventLimit(limit), None));
-            }
         }
-        Ok(())
+        if !self.shared.milestones.is_empty() {
+            self.answer_milestones(answer);
+        }
+        match self.shared.system.event_limit {
+            limit if self.events > limit => Err(self.failure(Cause::EventLimit(limit), None)),
+            _ => Ok(()),
+        }
     }
 
-    fn take_records(&mut self, answer: Answer) {
-        let (now, mut faults) = (self.now(), Vec::new());
-        for record in self.simulation.drain_records() {
-            match record {
-                Record::Line(line) => self.timeline.push(line),
-                Record::Milestone(node, milestone) => faults.extend(answer(node, milestone, now)),
+    /// Returns whether there is anything new for the invariants to see.
+    #[inline]
+    fn handle(&mut self, event: Event<N>) -> bool {
+        let (id, input) = match event {
+            Event::Input(id, input) => (id, input),
+            Event::Workload(index, id) => {
+                self.hosts[id].schedule_workload(index, &mut self.shared);
+                (id, Input::Request(index))
             }
+            Event::Fault(index, begins) => return self.handle_fault(index, begins),
+        };
+        // At tick 0, they wait until all nodes have started.
+        let is_early =
+            self.shared.instant <= instant::of(0, Stage::NodeStarts) && id + 1 < self.hosts.len();
+        self.hosts[id].handle(input, &mut self.shared) && !is_early
+    }
+
+    #[cold]
+    fn handle_fault(&mut self, index: usize, begins: bool) -> bool {
+        let (shared, verb) = (&mut self.shared, if begins { "begins" } else { "ends" });
+        trace!(shared, Fault, "{} {verb}", shared.script.faults[index].0);
+        match shared.script.faults[index].0 {
+            Fault::Crash(id) => self.hosts[id].crash(begins, shared),
+            Fault::Pause(id) => self.hosts[id].pause(begins, shared),
+            Fault::Custom(ref name, id) => self.hosts[id].own_fault(&name.clone(), begins, shared),
+            _ if begins => shared.lasting.push(index),
+            _ => shared.lasting.retain(|&other| other != index),
         }
-        for (fault, ticks) in faults {
-            self.inject(fault, ticks)
-                .expect("faults are drawn within their limits");
+        shared.now() > 0
+    }
+
+    fn answer_milestones(&mut self, answer: Answer) {
+        while let Some((node, milestone)) = self.shared.milestones.pop() {
+            if let Some((fault, ticks)) = answer(node, milestone, self.now()) {
+                self.inject(fault, ticks)
+                    .expect("faults are drawn within their limits");
+            }
         }
     }
 
     #[inline]
     fn check(&self, conditions: &mut [(Cause, Condition<N>)]) -> Result<(), Box<Counterexample>> {
         for (cause, holds) in conditions {
-            match catch::<_, u64>(|| holds(self)) {
+            match run_user_code(|| holds(self)) {
                 Ok(true) => {}
-                Err(ErrorKind::Panic(message)) => return Err(self.failure(*cause, Some(message))),
-                _ => return Err(self.failure(*cause, None)),
+                result => return Err(self.failure(*cause, result.err())),
             }
         }
         Ok(())
     }
 
     #[cold]
-    fn handler_failure(&self, error: &Error) -> Box<Counterexample> {
-        let (cause, message) = match error.kind() {
-            ErrorKind::Panic(message) => (Cause::Panic, message.clone()),
-            other => (Cause::Handler, other.to_string()),
-        };
-        let node = error.entity().map(|id| format!("in node {}: ", id.index()));
-        self.failure(cause, Some(node.unwrap_or_default() + &message))
+    fn failure_in(&self, node: Option<usize>, cause: Cause, message: &str) -> Box<Counterexample> {
+        let place = node.map(|id| format!("in node {id}: "));
+        self.failure(cause, Some(place.unwrap_or_default() + message))
     }
 
     #[cold]
     fn failure(&self, cause: Cause, message: Option<String>) -> Box<Counterexample> {
-        let Shared {
-            script, audience, ..
-        } = self.simulation.world();
         let describe = |host: &Host<N>| match &host.node {
             Some(node) => format!("{node:?}, with disk {:?}", host.context.disk),
             None => format!("down, with disk {:?}", host.context.disk),
         };
+        let shown = self.hosts.iter().filter(|_| self.shared.keeps_timeline);
         Box::new(Counterexample {
-            seed: script.seed,
-            script: script.clone(),
+            seed: self.shared.script.seed,
+            script: self.shared.script.clone(),
             cause,
             message,
             time: Some(self.now()),
-            timeline: self.timeline.clone(),
-            nodes: self
-                .hosts()
-                .filter(|_| *audience == Audience::Reader)
-                .map(describe)
-                .collect(),
+            timeline: self.shared.timeline.clone(),
+            nodes: shown.map(describe).collect(),
         })
     }
+}
+
+/// Turns a panic into its message.
+#[inline(always)]
+fn run_user_code<R>(code: impl FnOnce() -> R) -> Result<R, String> {
+    catch_unwind(AssertUnwindSafe(code)).map_err(message)
 }
 
 impl<N: Node> fmt::Debug for Network<N> {

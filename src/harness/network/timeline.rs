@@ -19,10 +19,10 @@ pub struct Timeline {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Line {
-    pub(super) tick: u64,
-    pub(super) topic: Topic,
-    pub(super) text: String,
+struct Line {
+    tick: u64,
+    topic: Topic,
+    text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +33,9 @@ pub(super) enum Topic {
 }
 
 impl Timeline {
-    pub(super) fn push(&mut self, line: Line) {
-        self.lines.push((self.count, line));
+    #[cold]
+    pub(super) fn push(&mut self, tick: u64, topic: Topic, text: String) {
+        self.lines.push((self.count, Line { tick, topic, text }));
         self.count += 1;
         if self.count.is_multiple_of(KEPT as u64) {
             let first = self.count - KEPT as u64;
@@ -77,7 +78,7 @@ impl fmt::Display for Timeline {
             if number == whole_from && number > shown {
                 writeln!(
                     f,
-                    "{:>8}   ({} earlier lines are left out)",
+                    "{:>8}   (earlier lines left out: {})",
                     "",
                     number - shown
                 )?;

@@ -1,6 +1,6 @@
 //! One node's timers.
 //!
-//! A timeout is mostly put off before it is due. So nothing is ever cancelled in the engine: an early
+//! A timeout is mostly put off before it is due. So nothing is ever cancelled in the queue: an early
 //! wake-up is repeated for the new time, and one that is no longer wanted is ignored.
 
 use std::collections::BTreeMap;

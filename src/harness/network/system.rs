@@ -1,14 +1,12 @@
-//! What all nodes of a run share: the user's code and settings, and the faults.
+//! The user's code and settings, which are the same for all seeds.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::fault::{Fault, FaultKind};
+use super::fault::FaultKind;
 use super::instant::NEVER;
-use super::node::{Milestone, Node, NodeContext};
-use super::script::Script;
-use super::timeline::Line;
-use crate::simulation::{Random, World};
+use super::node::{Node, NodeContext};
+use crate::simulation::Random;
 
 const MOST_NODES: usize = 1_000_000;
 
@@ -22,7 +20,7 @@ pub(in crate::harness) enum Effect<N: Node> {
     OnMessages(Alter<N::Message>),
 }
 
-/// The system under test, which is the same for all seeds.
+/// The system under test.
 pub(in crate::harness) struct System<N: Node> {
     pub(in crate::harness) nodes: usize,
     pub(in crate::harness) start: Start<N>,
@@ -33,34 +31,6 @@ pub(in crate::harness) struct System<N: Node> {
     pub(in crate::harness) busy_for: u64,
     pub(in crate::harness) settle_for: u64,
     pub(in crate::harness) event_limit: u64,
-}
-
-pub(super) struct Shared<N: Node> {
-    pub(super) system: Arc<System<N>>,
-    pub(super) script: Script,
-    /// The faults on links that last, as indices into the script.
-    pub(super) lasting: Vec<usize>,
-    pub(super) audience: Audience,
-}
-
-/// Who follows a run, which decides what it records.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::harness) enum Audience {
-    Nobody,
-    /// Gets the lines of a timeline.
-    Reader,
-    /// Hears of each milestone at once, and may answer with a fault.
-    Adversary,
-}
-
-pub(super) enum Record {
-    Line(Line),
-    Milestone(usize, Milestone),
-}
-
-impl<N: Node> World for Shared<N> {
-    type Time = u64;
-    type Record = Record;
 }
 
 impl<N: Node> System<N> {
@@ -93,18 +63,6 @@ impl<N: Node> System<N> {
     pub(super) fn own_fault(&self, name: &str) -> Option<(&'static str, &Effect<N>)> {
         let found = self.own_faults.iter().find(|(own, _)| *own == name);
         found.map(|(name, effect)| (*name, &**effect))
-    }
-}
-
-impl<N: Node> Shared<N> {
-    #[inline]
-    pub(super) fn faults_on(
-        &self,
-        from: usize,
-        to: usize,
-    ) -> impl Iterator<Item = &(Fault, Range<u64>)> {
-        let lasting = self.lasting.iter().map(|&index| &self.script.faults[index]);
-        lasting.filter(move |(fault, _)| fault.affects(from, to))
     }
 }
 
