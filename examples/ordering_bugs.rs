@@ -1,13 +1,14 @@
-//! Two ordering bugs that a plain test would miss, the checks that find them, and their cures.
+//! Three bugs that a plain test would miss, the checks that find them, and their cures.
 //!
 //! ```text
-//! cargo run --example ordering_bugs --features testing
+//! cargo run --example ordering_bugs
 //! ```
 
 mod common;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 use std::time::Duration;
@@ -18,11 +19,12 @@ use cotick::{Context, Entity, EntityId, Simulation, World, after, at};
 const BRANCHES: u64 = 8;
 const UNTIL: u64 = 60;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Bank {
     /// The first bug: branches number their receipts from this shared counter. Which branch gets
-    /// which number depends on which thread gets here first.
-    last_receipt: Option<AtomicU64>,
+    /// which number depends on which thread gets here first. It is the third as well: if speculation
+    /// undid a receipt, its number would stay used.
+    last_receipt: Option<Arc<AtomicU64>>,
 }
 
 /// The checks compare worlds. Most can derive this, but an atomic has no `==`.
@@ -38,6 +40,7 @@ impl World for Bank {
     type Record = ();
 }
 
+#[derive(Clone)]
 struct Branch {
     balance: u64,
     receipts: Vec<u64>,
@@ -71,7 +74,7 @@ impl Entity<Bank> for Branch {
 }
 
 fn bank(shared_receipts: bool, interest_phase: u8) -> Simulation<Branch, Bank> {
-    let last_receipt = shared_receipts.then(AtomicU64::default);
+    let last_receipt = shared_receipts.then(Arc::default);
     let mut bank = Simulation::with_world(Bank { last_receipt });
     for index in 0..BRANCHES {
         let branch = bank.spawn(Branch {
@@ -103,6 +106,14 @@ fn check_ties(interest_phase: u8) -> Result<(), CheckError> {
     harness::check_ties(|| bank(false, interest_phase), 40, |branch| branch.balance)
 }
 
+fn check_effects(shared_receipts: bool) -> Result<(), CheckError> {
+    harness::check_effects(
+        || bank(shared_receipts, 0),
+        UNTIL,
+        |branch| branch.receipts.clone(),
+    )
+}
+
 fn main() -> ExitCode {
     let show = |model: &str, result: Result<(), CheckError>| match result {
         Ok(()) => writeln!(io::stdout(), "{model}: passes"),
@@ -113,7 +124,12 @@ fn main() -> ExitCode {
         show("receipts from a shared counter", check_threads(true))?;
         show("receipts numbered by each branch", check_threads(false))?;
         show("interest in the deposits' phase", check_ties(0))?;
-        Ok(show("interest in a later phase", check_ties(1))?)
+        show("interest in a later phase", check_ties(1))?;
+        show("speculating on the shared counter", check_effects(true))?;
+        Ok(show(
+            "speculating on each branch's numbers",
+            check_effects(false),
+        )?)
     })
 }
 
@@ -128,4 +144,11 @@ fn each_bug_is_found_and_each_cure_passes() {
     assert_eq!(place(check_threads(true)), (45, 0));
     assert_eq!(place(check_ties(0)), (30, 5));
     assert_eq!((check_threads(false), check_ties(1)), (Ok(()), Ok(())));
+    let Err(CheckError::Diverged(effect)) = check_effects(true) else {
+        panic!("the shared counter passes")
+    };
+    assert_eq!(
+        (effect.batch().unwrap().time, check_effects(false)),
+        (45, Ok(()))
+    );
 }

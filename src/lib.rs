@@ -7,14 +7,14 @@
 //! | replicate any model over a grid of parameters, with confidence intervals | [`study`] and [`statistics`] |
 //! | run each batch of same-time events through a closure | [`Executor`] |
 //! | pace either by a clock, as a game or a load generator does | [`realtime`] |
+//! | test a protocol under faults, or a model for ordering bugs | [`harness`] |
 //! | queue events by time, FIFO among equals, on one thread | [`SortedEventQueue`], [`PrioritizedQueue`] |
 //! | the same, from any thread and without locks | [`ConcurrentEventQueue`] |
 //!
 //! | feature | adds |
 //! |---|---|
 //! | `serde` | checkpoints, and serde for queues, times and keys |
-//! | `testing` | the `harness` module: checks that find bugs in your own model |
-//! | `harness` | the same, and the `cotick` command |
+//! | `harness` | the `cotick` command |
 //! | `tracing` | a span for each worker's part of each window |
 //! | `mpi` | `Cluster`: one simulation across MPI ranks |
 //!
@@ -85,6 +85,6 @@ mod manual {
         protocols: "../docs/protocols.md",
         queues: "../docs/queues.md",
         real_time: "../docs/real-time.md",
-        #[cfg(feature = "testing")] testing: "../docs/testing.md",
+        testing: "../docs/testing.md",
     }
 }

@@ -3,7 +3,6 @@
 //! Figures are for each call, or for each entity or event where a call handles many. Everything is
 //! on one thread unless it says otherwise.
 
-#[cfg(feature = "checks")]
 mod checks;
 mod executor;
 mod model;
@@ -77,7 +76,6 @@ fn main() {
         realtime::calls(),
         #[cfg(feature = "serde")]
         saving::calls(),
-        #[cfg(feature = "checks")]
         checks::calls(),
     ];
     let sizes = calls.into_iter().flatten().flat_map(|call| call.0);

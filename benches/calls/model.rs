@@ -35,7 +35,7 @@ pub fn target(n: u64, len: u64) -> (u64, u64) {
 
 pub type Sim = Simulation<Counter, Ledger>;
 
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Ledger(u64);
 

@@ -5,6 +5,7 @@
 //! | what breaks a protocol when the network or a machine fails | [`Node`] and [`Scenario`] |
 //! | a handler whose result depends on threads | [`check_threads`] |
 //! | a result that depends on the order of simultaneous events | [`check_ties`] |
+//! | a handler whose effects speculation could not undo | [`check_effects`] |
 //!
 //! Here node 0 counts requests, and sends each count to node 1. A seed soon reorders two of them.
 //!
@@ -43,15 +44,12 @@
 //! assert!(scenario.replay(&failure.script.to_string()).is_err());
 //! ```
 
-#[cfg(feature = "testing")]
 mod checks;
 mod explore;
 mod network;
 
-#[cfg(feature = "testing")]
 pub use checks::report::{Batch, CheckError, Divergence, Variation};
-#[cfg(feature = "testing")]
-pub use checks::{check_threads, check_ties};
+pub use checks::{check_effects, check_threads, check_ties};
 pub use explore::scenario::Scenario;
 pub use network::fault::{Fault, FaultKind, Links};
 pub use network::node::{Node, NodeContext};

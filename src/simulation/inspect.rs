@@ -10,6 +10,7 @@ use super::state::item::Action;
 use super::state::queue::LocalQueue;
 use super::state::roster::Roster;
 use super::trace::{TracedEvent, Tracer};
+use crate::engine::drive::Backend;
 use crate::engine::id::EntityId;
 use crate::engine::moment::Moment;
 use crate::time::Time;
@@ -148,6 +149,12 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         &mut self,
     ) -> impl ExactSizeIterator<Item = TracedEvent<W::Time>> + use<M, W> {
         std::mem::take(&mut self.runtime.trace).into_iter()
+    }
+
+    /// Drops all pending serial events, and gives the moment of what would then run next.
+    pub(crate) fn discard_serial_events(&mut self) -> Moment {
+        self.owner.serial = None;
+        Backend::next(self)
     }
 
     /// The first batch that can still run.

@@ -85,7 +85,7 @@ fn in_turn(build: impl Fn(bool) -> Model) -> impl Fn() -> Model {
     move || build(turn.replace(!turn.get()))
 }
 
-fn diverged(result: Result<(), CheckError>) -> Divergence {
+pub fn diverged(result: Result<(), CheckError>) -> Divergence {
     match result {
         Err(CheckError::Diverged(divergence)) => *divergence,
         other => panic!("{other:?}"),
@@ -93,7 +93,7 @@ fn diverged(result: Result<(), CheckError>) -> Divergence {
 }
 
 #[track_caller]
-fn assert_at(found: &Divergence, (time, phase, round): (u64, u8, u64), entity: Option<u64>) {
+pub fn assert_at(found: &Divergence, (time, phase, round): (u64, u8, u64), entity: Option<u64>) {
     let expected = (
         Some(Batch { time, phase, round }),
         entity.map(EntityId::new),
@@ -109,7 +109,7 @@ fn assert_at(found: &Divergence, (time, phase, round): (u64, u8, u64), entity: O
 const SERIAL: u64 = EntityId::SERIAL.index();
 
 /// Entities and lookaheads, for comparisons that are frequent or rare, and windows short or long.
-const SHAPES: [(u64, u64); 4] = [(10, 0), (10, 50), (3000, 0), (3000, 7)];
+pub const SHAPES: [(u64, u64); 4] = [(10, 0), (10, 50), (3000, 0), (3000, 7)];
 
 #[test]
 fn the_first_difference_between_runs_is_placed_exactly() {
@@ -307,4 +307,24 @@ fn a_large_world_is_shown_where_it_differs() {
         found.to_string().len() < 300 && found.to_string().contains("5, 1])"),
         "{found}"
     );
+}
+
+#[test]
+fn a_tie_between_serial_events_is_found() {
+    let build = |phase| {
+        move || {
+            model(
+                3,
+                0,
+                &[
+                    (SERIAL, Event::Add(1), 5, 1),
+                    (SERIAL, Event::Add(2), 5, phase),
+                ],
+            )
+        }
+    };
+    let found = diverged(harness::check_ties(build(1), 9, |_| ()));
+    assert_at(&found, (5, 1, 0), None);
+    assert!(matches!(found.variation(), Variation::ShuffledTies(_)));
+    assert_eq!(harness::check_ties(build(2), 9, |_| ()), Ok(()));
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Debug, Write};
 
-use crate::engine::EntityId;
+use crate::engine::id::EntityId;
 
 /// Of two long values, so many characters are shown on each side of where they part.
 const CONTEXT: usize = 60;

@@ -1,6 +1,7 @@
 //! Checks that run a model twice, with something changed that must not matter, and compare the runs.
 
 mod difference;
+mod effects;
 mod pair;
 pub(super) mod report;
 mod search;
@@ -126,6 +127,47 @@ where
     };
     let result = search::earliest((0..TRIES as u64).map(Variation::ShuffledTies), pair);
     unless_unrepeatable(result, pair)
+}
+
+/// Checks that handlers have no effect outside their entity and their context, as
+/// [`Simulation::speculate`] requires.
+///
+/// Speculation may undo a handler and run it again, but cannot undo a write to a static, through an
+/// `Arc`, or to an atomic or a lock in the world. This runs handlers a second time on a copy of the
+/// simulation, throws the copy away, and looks for what has changed. It uses one thread, so its result
+/// does not depend on timing, or on whether the engine would choose to speculate. Serial events are never
+/// undone, and run once.
+///
+/// It sees an effect that reaches a view, the world or a record. For one that nothing in the model reads,
+/// such as a counter in a static, have `view` read it. It cannot see output to a file or a terminal.
+///
+/// The arguments and the cost are those of [`check_threads`], with a snapshot for each comparison. In a
+/// large model, that makes a stretch of several batches, and what a serial event sends within one
+/// is not run again.
+///
+/// # Errors
+///
+/// The first batch with such an effect, the model's own failure, or that no event ran. If two plain runs
+/// differ too, that is reported instead, as [`Variation::Repeated`].
+pub fn check_effects<M, W, V>(
+    build: impl Fn() -> Simulation<M, W>,
+    until: W::Time,
+    view: impl Fn(&M) -> V,
+) -> Result<(), CheckError<W::Time>>
+where
+    M: Entity<W, Event: Clone> + Clone,
+    W: World<Record: Clone + PartialEq + Debug> + Clone + PartialEq + Debug,
+    V: PartialEq + Debug,
+{
+    let pair = |variation| {
+        Pair::new(
+            [(); 2].map(|()| build().threads(1)),
+            variation,
+            until,
+            &view,
+        )
+    };
+    unless_unrepeatable(effects::find(|| pair(Variation::Undone)), pair)
 }
 
 /// Blames a divergence on what was varied only if the model goes the same way with nothing varied.

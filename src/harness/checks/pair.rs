@@ -3,8 +3,10 @@
 use std::fmt::Debug;
 
 use super::difference;
-use super::report::{Batch, Variation};
-use crate::engine::{EntityId, Error, Outcome};
+use super::report::{Batch, CheckError, Variation};
+use crate::engine::drive::Outcome;
+use crate::engine::error::Error;
+use crate::engine::id::EntityId;
 use crate::simulation::{Entity, Simulation, World};
 
 /// The entities that one event pays to have compared.
@@ -26,7 +28,7 @@ pub(super) enum Stride {
 
 pub(super) struct Pair<'a, M: Entity<W>, W: World, V> {
     /// The plain run, on one thread, and then the other.
-    runs: [Simulation<M, W>; 2],
+    pub(super) runs: [Simulation<M, W>; 2],
     until: W::Time,
     view: &'a dyn Fn(&M) -> V,
     pub(super) variation: Variation,
@@ -65,8 +67,17 @@ impl<'a, M: Entity<W>, W: Comparable, V: PartialEq + Debug> Pair<'a, M, W, V> {
         }
     }
 
-    pub(super) fn events(&self) -> u64 {
+    fn events(&self) -> u64 {
         self.runs[0].stats().events
+    }
+
+    /// The result of a check whose runs have ended alike.
+    pub(super) fn verdict(&self) -> Result<(), CheckError<W::Time>> {
+        match &self.end {
+            Some(Err(error)) => Err(CheckError::Failed(error.clone())),
+            _ if self.events() == 0 => Err(CheckError::NoEvents),
+            _ => Ok(()),
+        }
     }
 
     /// Whether enough events have run, since this last said so, to pay for a comparison.
@@ -75,7 +86,14 @@ impl<'a, M: Entity<W>, W: Comparable, V: PartialEq + Debug> Pair<'a, M, W, V> {
         if events >= 2 * self.world_size.0 {
             self.world_size = (events, difference::printed_length(plain.world()));
         }
-        let size = plain.entity_count() as u64 + self.world_size.1 / CHARACTERS_PER_ENTITY;
+        // This variation also copies the pending events.
+        let copied = if self.variation == Variation::Undone {
+            plain.pending()
+        } else {
+            0
+        };
+        let size =
+            (plain.entity_count() + copied) as u64 + self.world_size.1 / CHARACTERS_PER_ENTITY;
         let has_earned = (events - self.spent) * ENTITIES_PER_EVENT >= size;
         if has_earned {
             self.spent = events;

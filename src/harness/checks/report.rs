@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::engine::{EntityId, Error};
+use crate::engine::error::Error;
+use crate::engine::id::EntityId;
 use crate::time::Time;
 
 /// What a check changed between two runs.
@@ -15,6 +16,8 @@ pub enum Variation {
     Threads(usize),
     /// One had its ties shuffled with this seed.
     ShuffledTies(u64),
+    /// One had its handlers run a second time, on a copy that was thrown away, as speculation may.
+    Undone,
 }
 
 /// Names a batch. Batches run in the order of this type.
@@ -85,6 +88,7 @@ impl fmt::Display for Variation {
             Self::Repeated => f.write_str("with nothing changed"),
             Self::Threads(threads) => write!(f, "on {threads} threads"),
             Self::ShuffledTies(_) => f.write_str("with ties shuffled"),
+            Self::Undone => f.write_str("with handlers run again and undone"),
         }
     }
 }

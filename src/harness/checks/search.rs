@@ -15,13 +15,12 @@ pub(super) fn earliest<'a, M: Entity<W> + 'a, W: Comparable + 'a, V: PartialEq +
     build: impl Fn(Variation) -> Pair<'a, M, W, V>,
 ) -> Result<(), CheckError<W::Time>> {
     let mut found: Vec<Divergence<W::Time>> = Vec::new();
-    let (mut failure, mut ran) = (Ok(()), false);
+    let mut verdict = Ok(());
     for variation in variations {
         let mut search = Search::default();
         let mut pair = build(variation);
         let Some(mut divergence) = search.scan(&mut pair) else {
-            ran |= pair.events() > 0;
-            failure = failure.and(pair.end.unwrap_or(Ok(())));
+            verdict = verdict.and(pair.verdict());
             continue;
         };
         drop(pair);
@@ -41,8 +40,7 @@ pub(super) fn earliest<'a, M: Entity<W> + 'a, W: Comparable + 'a, V: PartialEq +
     };
     match found.into_iter().min_by_key(place) {
         Some(divergence) => Err(CheckError::Diverged(Box::new(divergence))),
-        None if failure.is_ok() && !ran => Err(CheckError::NoEvents),
-        None => failure.map_err(CheckError::Failed),
+        None => verdict,
     }
 }
 
