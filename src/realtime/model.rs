@@ -3,10 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::engine::{EntityId, Error, Outcome};
+use crate::engine::drive::Outcome;
+use crate::engine::error::Error;
+use crate::engine::id::EntityId;
 use crate::executor::{Executor, ExecutorContext};
 use crate::queue::concurrent::ConcurrentEventQueue;
-use crate::simulation::{Entity, Simulation, World};
+use crate::simulation::{Entity, Simulation, Snapshot, World};
 use crate::time::Time;
 
 /// What a [`Pacer`](super::Pacer) or a [`Replay`](super::Replay) runs: a [`Simulation`], an
@@ -75,10 +77,26 @@ pub trait Rollback: Model {
     type Snapshot;
 
     /// Copies the state.
-    fn snapshot(&mut self) -> Self::Snapshot;
+    fn snapshot(&self) -> Self::Snapshot;
 
     /// Puts the state back, its time included.
     fn restore(&mut self, snapshot: &Self::Snapshot);
+}
+
+impl<M, W> Rollback for Simulation<M, W>
+where
+    M: Entity<W, Event: Clone + 'static> + Clone,
+    W: World<Record: Clone> + Clone,
+{
+    type Snapshot = Snapshot<M, W>;
+
+    fn snapshot(&self) -> Snapshot<M, W> {
+        self.snapshot()
+    }
+
+    fn restore(&mut self, snapshot: &Snapshot<M, W>) {
+        self.restore(snapshot);
+    }
 }
 
 /// An [`Executor`] together with its handler, which makes it a [`Model`].

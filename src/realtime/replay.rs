@@ -5,7 +5,8 @@ use std::{fmt, vec};
 
 use super::model::{Model, admit};
 use super::recording::{Check, Recording};
-use crate::engine::{Error, Outcome};
+use crate::engine::drive::Outcome;
+use crate::engine::error::Error;
 use crate::time::Time;
 
 /// Runs a [`Recording`] at full speed, on any number of threads, to the state that the live run had.

@@ -11,7 +11,7 @@ const CELLS: u64 = 12;
 pub const POISON: u8 = 255;
 
 /// Folds what it gets, and when, into its state, and passes some of that on.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Cell(u64);
 
 impl Entity for Cell {

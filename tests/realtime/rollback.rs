@@ -1,9 +1,10 @@
 //! A run with rollbacks equals one that had the corrected inputs all along.
 
 use cotick::realtime::{Behind, Checksum, Recording, Replay, Rollback, RollbackError};
-use cotick::{ConcurrentEventQueue, Error, Outcome};
+use cotick::{ConcurrentEventQueue, EntityId, Error, Outcome};
 use proptest::prelude::*;
 
+use super::replay::{cells, checksum};
 use super::streaming::Temporary;
 use super::*;
 
@@ -52,7 +53,7 @@ impl Model for Notes {
 impl Rollback for Notes {
     type Snapshot = (u64, Vec<(u64, u8)>);
 
-    fn snapshot(&mut self) -> Self::Snapshot {
+    fn snapshot(&self) -> Self::Snapshot {
         (self.now, self.notes.clone())
     }
 
@@ -150,6 +151,41 @@ fn a_shutdown_finishes_the_replay_and_returns_what_a_stop_cut_off() {
 
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(64))]
+
+    #[test]
+    fn a_simulation_whose_inputs_came_late_ends_as_if_they_had_not(
+        (free, lookahead, threads) in (any::<bool>(), 0..3_u64, 1..4_usize),
+        frames in prop::collection::vec((0..12_u64, 0..9_u8, any::<prop::sample::Index>()), 0..20),
+    ) {
+        let build = if free { Pacer::free } else { Pacer::fixed };
+        let pacer = build(cells(threads).lookahead(lookahead), Rate::hz(100.0).unwrap());
+        let mut pacer = pacer.checksum(checksum).record("cells", []);
+        let (mut plain, mut savepoints) = (cells(1), Vec::new());
+        let mut inputs = Vec::new();
+        for (cell, hops, index) in frames {
+            savepoints.push(pacer.savepoint().unwrap());
+            pacer.handle().send((EntityId::new(0), 2)).unwrap();
+            frame(&mut pacer, ms(30));
+            inputs.extend(pacer.recording().unwrap().inputs().last());
+
+            savepoints.truncate(index.index(savepoints.len()) + 1);
+            let savepoint = savepoints.last().unwrap();
+            let late = (savepoint.tick(), (EntityId::new(cell), hops));
+            pacer.roll_back(savepoint, |inputs| inputs.push(late)).unwrap();
+            inputs.push(late);
+            while pacer.is_replaying() {
+                next(&mut pacer);
+            }
+        }
+        for (time, (cell, hops)) in inputs {
+            plain.send(cell, hops, time).unwrap();
+        }
+        plain.run_until(pacer.model().now()).unwrap();
+        prop_assert_eq!(checksum(pacer.model()), checksum(&plain));
+        prop_assert_eq!(pacer.model().stats().late, 0);
+        let replay = Replay::new(pacer.recording().unwrap().clone());
+        replay.checksum(checksum).run(&mut cells(1)).unwrap();
+    }
 
     #[test]
     fn the_model_and_the_recordings_have_the_corrected_inputs(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Pacer;
 use super::plan::Plan;
-use crate::engine::Error;
+use crate::engine::error::Error;
 use crate::realtime::grid::NEVER;
 use crate::realtime::model::Model;
 use crate::realtime::report::Tick;

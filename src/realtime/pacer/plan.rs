@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Pacer;
 use crate::clock::CAN_SLEEP;
-use crate::engine::{Error, ErrorKind};
+use crate::engine::error::{Error, ErrorKind};
 use crate::realtime::grid::NEVER;
 use crate::realtime::model::Model;
 use crate::realtime::shared::Sleep;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::Pacer;
 use super::plan::Span;
-use crate::engine::{Error, ErrorKind, Outcome};
+use crate::engine::drive::Outcome;
+use crate::engine::error::{Error, ErrorKind};
 use crate::realtime::model::{Model, admit};
 use crate::realtime::recording::{Change, Check};
 use crate::realtime::report::Tick;
