@@ -17,13 +17,7 @@ pub fn play(game: &Handle<Input>, players: u32) -> u64 {
     let mut accepted = 0;
     loop {
         for _ in 0..players.div_ceil(100) {
-            let [player, choice] = [0, 1].map(|draw| Checksum::of([accepted, draw]));
-            let any_player = |random: u64| EntityId::new(random % u64::from(players));
-            let command = match choice.to_be_bytes() {
-                [0..64, ..] => Event::Aim(any_player(choice)),
-                [_, dx, dy, ..] => Event::Steer([dx as i8 / 16, dy as i8 / 16]),
-            };
-            match game.send((any_player(player), command)) {
+            match game.send(command(accepted, players)) {
                 Ok(()) => accepted += 1,
                 // The next burst starts with this command again.
                 Err(SendError::Full(_)) => break,
@@ -32,6 +26,17 @@ pub fn play(game: &Handle<Input>, players: u32) -> u64 {
         }
         thread::sleep(Duration::from_millis(5));
     }
+}
+
+/// The command with this number, in an endless random series.
+pub fn command(number: u64, players: u32) -> Input {
+    let [player, choice] = [0, 1].map(|draw| Checksum::of([number, draw]));
+    let any_player = |random: u64| EntityId::new(random % u64::from(players));
+    let command = match choice.to_be_bytes() {
+        [0..64, ..] => Event::Aim(any_player(choice)),
+        [_, dx, dy, ..] => Event::Steer([dx as i8 / 16, dy as i8 / 16]),
+    };
+    (any_player(player), command)
 }
 
 pub fn encode(&(player, command): &Input, bytes: &mut Vec<u8>) -> io::Result<()> {

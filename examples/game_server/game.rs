@@ -4,7 +4,7 @@
 //! and last the shots land, so each is judged by where both players stand after moving.
 
 use cotick::realtime::Checksum;
-use cotick::{Context, Entity, EntityId, Error, EventKey, Simulation, When, after, at};
+use cotick::{Context, Entity, EntityId, Error, EventKey, Group, Simulation, When, after, at};
 use rand_core::Rng;
 
 const MOVE: u8 = 1;
@@ -27,12 +27,14 @@ pub enum Event {
     /// From a client.
     Aim(EntityId),
     Spawn,
+    /// To everyone, in every tick.
     Move,
     Fire,
     Shot(EntityId, [i32; 2]),
     Kill,
 }
 
+#[derive(Clone)]
 pub struct Player {
     position: [i32; 2],
     velocity: [i8; 2],
@@ -40,8 +42,7 @@ pub struct Player {
     target: EntityId,
     pub kills: u32,
     pub deaths: u32,
-    /// The periodic move and the cooldown, which a death cancels.
-    moving: Option<EventKey>,
+    /// The next shot, which a death cancels.
     cooldown: Option<EventKey>,
 }
 
@@ -55,10 +56,10 @@ impl Entity for Player {
             Event::Spawn => {
                 self.health = FULL_HEALTH;
                 self.position = [(); 2].map(|()| (cx.rng().next_u32() % ARENA as u32) as i32);
-                self.moving = Some(cx.send_periodic(cx.id(), Event::Move, this_tick(MOVE), 1));
                 let ticks = cx.rng().next_u64() % COOLDOWN;
                 self.reload(ticks, cx);
             }
+            Event::Move if self.health == 0 => {}
             Event::Move => {
                 for (position, speed) in self.position.iter_mut().zip(self.velocity) {
                     *position = (*position + i32::from(speed)).rem_euclid(ARENA);
@@ -90,10 +91,7 @@ impl Player {
         self.health = self.health.saturating_sub(DAMAGE);
         if self.health == 0 {
             self.deaths += 1;
-            for key in [self.moving.take(), self.cooldown.take()]
-                .into_iter()
-                .flatten()
-            {
+            if let Some(key) = self.cooldown.take() {
                 cx.cancel(key);
             }
             cx.send(shooter, Event::Kill, this_tick(LAND));
@@ -119,13 +117,11 @@ pub fn new(players: u32, threads: usize) -> Result<Game, Error> {
             target,
             kills: 0,
             deaths: 0,
-            moving: None,
             cooldown: None,
         });
     }
-    for id in 0..players {
-        game.send(EntityId::new(id.into()), Event::Spawn, at(0))?;
-    }
+    game.multicast(Group::ALL, Event::Spawn, at(0))?;
+    game.multicast_periodic(Group::ALL, Event::Move, at(0).phase(MOVE), 1)?;
     Ok(game)
 }
 

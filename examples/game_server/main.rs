@@ -1,18 +1,22 @@
 //! A game server on a fixed step, with commands from another thread, and a replay of its matches.
+//! With `--rollback`, two peers play instead, whose commands reach each other some ticks late.
 //!
 //! ```text
 //! cargo run --release --example game_server -- --players 10000 --ticks 384 --hz 128 --record match.rec
 //! cargo run --release --example game_server -- --replay match.rec --threads 1
+//! cargo run --release --example game_server -- --rollback 8
 //! ```
 
 mod clients;
 #[path = "../common/mod.rs"]
 mod common;
 mod game;
+mod peer;
 #[cfg(test)]
 mod tests;
 
 use std::fs::File;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::thread;
@@ -23,9 +27,10 @@ use hdrhistogram::Histogram;
 
 use common::{Arguments, Fallible, Summary};
 use game::Game;
+use peer::Peer;
 
 const USAGE: &str = "\
-game_server [--players N] [--ticks K] [--hz H] [--threads P] [--record FILE] [--json]
+game_server [--players N] [--ticks K] [--hz H] [--threads P] [--record FILE] [--rollback TICKS] [--json]
        game_server --replay FILE [--threads P] [--json]";
 
 /// A change to the rules needs a new name, so that old recordings are refused.
@@ -46,19 +51,29 @@ fn start(arguments: &mut Arguments) -> Fallible<Summary> {
     let ticks = arguments.take("ticks")?.unwrap_or(180);
     let rate = Rate::hz(arguments.take("hz")?.unwrap_or(60.0))?;
     let record = arguments.take_raw("record").map(PathBuf::from);
+    let delay: Option<NonZeroU64> = arguments.take("rollback")?;
     arguments.finish()?;
-    serve(game::new(players, threads)?, rate, ticks, record)
+
+    let new_pacer = || {
+        let game = game::new(players, threads);
+        game.map(|game| Pacer::fixed(game, rate).backlog(players.max(1 << 16) as usize))
+    };
+    let mut pacer = new_pacer()?;
+    if let Some(path) = record {
+        pacer = pacer.checksum(game::checksum);
+        // With cotick's `serde` feature, `record_to` needs no `encode`.
+        pacer.record_to_with(path, RULES, players.to_le_bytes(), clients::encode)?;
+    }
+    let summary = match delay {
+        Some(delay) => play_as_peers([&mut pacer, &mut new_pacer()?], ticks, delay.get())?,
+        None => serve(&mut pacer, ticks)?,
+    };
+    pacer.finish_recording()?;
+    Ok(summary)
 }
 
-fn serve(game: Game, rate: Rate, ticks: u64, record: Option<PathBuf>) -> Fallible<Summary> {
-    let players = game.entity_count() as u32;
-    let mut server = Pacer::fixed(game, rate);
-    if let Some(path) = &record {
-        server = server.checksum(game::checksum);
-        // With cotick's `serde` feature, `record_to` needs no `encode`.
-        server.record_to_with(path, RULES, players.to_le_bytes(), clients::encode)?;
-    }
-
+fn serve(server: &mut Pacer<Game>, ticks: u64) -> Fallible<Summary> {
+    let players = server.model().entity_count() as u32;
     let network = server.handle();
     let clients = thread::spawn(move || clients::play(&network, players));
     let mut late = Histogram::<u64>::new(3)?;
@@ -80,13 +95,33 @@ fn serve(game: Game, rate: Rate, ticks: u64, record: Option<PathBuf>) -> Fallibl
 
     let report = server.report();
     assert_eq!(accepted, report.inputs + unplayed.len() as u64);
-    server.finish_recording()?;
     Ok(summary(server.model(), report.inputs, seconds)
         .with("late_p50_us", late.value_at_quantile(0.5))
         .with("late_p99_us", late.value_at_quantile(0.99))
         .with("late_max_us", late.max())
         .with("overruns", report.overruns)
         .with("slipped", report.slipped))
+}
+
+fn play_as_peers(games: [&mut Pacer<Game>; 2], ticks: u64, delay: u64) -> Fallible<Summary> {
+    let ([ours, theirs], [we, they]) = (games, Peer::pair(delay));
+    let started = Instant::now();
+    let rollbacks = thread::scope(|scope| {
+        let other = scope.spawn(|| they.play(theirs, ticks).map_err(|error| error.to_string()));
+        let rollbacks = we.play(ours, ticks)?;
+        other.join().expect("a peer does not panic")?;
+        Fallible::Ok(rollbacks)
+    })?;
+    let seconds = started.elapsed().as_secs_f64();
+    let peer_digest = game::checksum(theirs.model());
+    if peer_digest != game::checksum(ours.model()) {
+        return Err("the peers ended in different states".into());
+    }
+    let inputs = ours.report().inputs + theirs.report().inputs;
+    Ok(summary(ours.model(), inputs, seconds)
+        .with("peer_digest", format!("\"{peer_digest:016x}\""))
+        .with("rollbacks", rollbacks)
+        .with("replayed_ticks", ours.report().replayed))
 }
 
 fn replay(path: &Path, threads: usize) -> Fallible<Summary> {

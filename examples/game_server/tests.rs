@@ -54,6 +54,32 @@ fn a_match_replays_to_its_digest_and_a_bad_file_is_refused() {
 }
 
 #[test]
+fn peers_and_their_recording_end_as_a_game_with_no_delay() {
+    let mut plain = game::new(300, 1).unwrap();
+    for tick in 0..100 {
+        for (player, command) in peer::commands(tick, 300) {
+            plain.send(player, command, tick).unwrap();
+        }
+    }
+    plain.run_until(100).unwrap();
+    let digest = format!("{:016x}", game::checksum(&plain));
+
+    let path = std::env::temp_dir().join(format!("cotick-peers-{}.rec", std::process::id()));
+    for (delay, threads) in [(1, 1), (7, 2), (1000, 1)] {
+        let options = format!("--rollback {delay} --threads {threads} --record FILE");
+        let live = format!("--players 300 --ticks 100 --hz 1e6 {options}");
+        let live = run(&live, &path).unwrap();
+        let replayed = run("--replay FILE", &path).unwrap();
+        assert!(live["replayed_ticks"].as_u64() >= Some(100), "{live}");
+        assert_eq!([&live["inputs"], &replayed["inputs"]], [1000; 2]);
+        for found in [&live["digest"], &live["peer_digest"], &replayed["digest"]] {
+            assert_eq!(*found, digest, "{live}");
+        }
+    }
+    fs::remove_file(path).unwrap();
+}
+
+#[test]
 fn a_match_in_the_first_format_still_replays() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/game_server/version-1.rec");
     let replayed = run("--replay FILE", &path).unwrap();
@@ -67,6 +93,7 @@ fn bad_options_are_named() {
         ("--hz NaN", "tick rate"),
         ("--hz inf", "tick rate"),
         ("--players 0", "players"),
+        ("--rollback 0", "--rollback"),
         ("--ticks soon", "--ticks"),
         ("--replay FILE --hz 60", "--hz"),
         ("--replay FILE", "no/such/file"),
