@@ -57,7 +57,7 @@ impl<T: Time> Clock<T> {
     /// The moment of an event that the owner schedules.
     #[inline]
     pub(crate) fn check(&self, when: When<T>) -> Result<Moment, Fault<T>> {
-        let target = when.resolve(self.open.time()).map_err(ErrorKind::Time)?;
+        let target = when.resolve(self.open).map_err(ErrorKind::Time)?;
         self.rules.check(target, self.open)
     }
 }

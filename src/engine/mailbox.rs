@@ -39,14 +39,6 @@ impl<L> Mailboxes<L> {
         }
     }
 
-    pub(crate) fn slots(&self) -> impl Iterator<Item = &L> {
-        self.slots.iter().map(|slot| &**slot)
-    }
-
-    pub(crate) fn slots_mut(&mut self) -> impl Iterator<Item = &mut L> {
-        self.slots.iter_mut().map(|slot| &mut **slot)
-    }
-
     /// Has the next epoch give each worker the slots that it had in the last.
     pub(crate) fn repeat_epoch(&mut self) {
         self.by_column = !self.by_column;
@@ -120,11 +112,6 @@ impl<L> Mailbox<'_, L> {
     #[inline]
     pub(crate) fn worker(&self) -> usize {
         self.worker
-    }
-
-    #[inline]
-    pub(crate) fn is_alone(&self) -> bool {
-        self.peers == 1
     }
 
     #[inline(always)]

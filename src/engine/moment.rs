@@ -70,6 +70,12 @@ impl Moment {
         Self((time as u128) << 64 | round as u128)
     }
 
+    /// As [`round`](Self::round) in phase 0, and above all rounds in any other.
+    #[inline(always)]
+    pub(crate) const fn round_in_phase_zero(self) -> u64 {
+        self.0 as u64
+    }
+
     /// The moment just before this one, if there is one.
     #[inline]
     pub(crate) const fn previous_or_first(self) -> Self {

@@ -39,7 +39,7 @@ impl<T: Time> Default for Rules<T> {
 impl<T: Time> Rules<T> {
     /// The moment of `target`, for a scheduler to whom `open` is the first batch that can take events.
     #[inline(always)]
-    pub(crate) fn check(&self, target: Target<T>, open: Moment) -> Result<Moment, Fault<T>> {
+    pub(crate) fn check(&self, target: Target, open: Moment) -> Result<Moment, Fault<T>> {
         let due = target.moment_from(open);
         if due > open {
             Ok(due)
@@ -83,12 +83,14 @@ impl<T: Time> Rules<T> {
         }
     }
 
-    /// The ordinal of the time one lookahead after `now`, if the time type has one.
+    /// The ordinal of the time one lookahead after the ordinal `now`, if the time type has one.
     #[inline(always)]
-    pub(crate) fn reach(&self, now: T) -> Option<u64> {
+    pub(crate) fn reach(&self, now: u64) -> Option<u64> {
         match self.lookahead {
-            Some(lookahead) => now.try_add(lookahead).ok().or(T::INFINITY).map(T::ordinal),
-            None => Some(now.ordinal()),
+            Some(lookahead) => {
+                (T::ordinal_after(now, lookahead).ok()).or(T::INFINITY.map(T::ordinal))
+            }
+            None => Some(now),
         }
     }
 
@@ -107,7 +109,7 @@ impl<T: Time> Rules<T> {
 
     #[inline(always)]
     fn shortened_reach(&self, now: T, slack: f64) -> Option<u64> {
-        let reach = T::from_ordinal(self.reach(now)?);
+        let reach = T::from_ordinal(self.reach(now.ordinal())?);
         Some(now.shorten(reach, slack).ordinal())
     }
 

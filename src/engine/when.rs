@@ -58,10 +58,10 @@ impl<T: Time> When<T> {
     }
 
     #[inline(always)]
-    pub(crate) fn resolve(self, now: T) -> Result<Target<T>, TimeError> {
+    pub(crate) fn resolve(self, now: Moment) -> Result<Target, TimeError> {
         let (time, is_delay) = match self.due {
-            Due::At(time) => (time, false),
-            Due::After(delay) => (now.try_add(delay)?, true),
+            Due::At(time) => (time.ordinal(), false),
+            Due::After(delay) => (T::ordinal_after(now.ordinal(), delay)?, true),
         };
         Ok(Target {
             time,
@@ -73,24 +73,25 @@ impl<T: Time> When<T> {
 
 /// A [`When`] whose delay has been added. It fits in two registers.
 #[derive(Clone, Copy)]
-pub(crate) struct Target<T> {
-    time: T,
+pub(crate) struct Target {
+    /// An ordinal.
+    time: u64,
     phase: u8,
     /// Whether it takes the current phase if it is for the current time.
     keeps_phase: bool,
 }
 
-impl<T: Time> Target<T> {
+impl Target {
     /// Its moment, unless it is for the current time in a later phase.
     #[inline(always)]
     pub(crate) fn moment(self) -> Moment {
-        Moment::new(self.time.ordinal(), self.phase)
+        Moment::new(self.time, self.phase)
     }
 
     /// Its moment, when `current` has the current time and phase.
     #[inline(always)]
     pub(super) fn moment_from(self, current: Moment) -> Moment {
-        if self.keeps_phase && self.time.ordinal() == current.ordinal() {
+        if self.keeps_phase && self.time == current.ordinal() {
             current.without_round()
         } else {
             self.moment()

@@ -41,7 +41,7 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
     /// [`Error`] after this batch.
     #[inline(always)]
     pub fn schedule(&mut self, event: E, when: impl Into<When<T>>) {
-        match when.into().resolve(self.now()) {
+        match when.into().resolve(self.moment) {
             Ok(target) if target.moment().ordinal() > self.moment.ordinal() => {
                 self.push(target.moment(), event)
             }
@@ -62,7 +62,7 @@ impl<E, T: Time> ExecutorContext<'_, E, T> {
     }
 
     #[inline(never)]
-    fn schedule_checked(&mut self, event: E, target: Target<T>) {
+    fn schedule_checked(&mut self, event: E, target: Target) {
         match self.rules.check(target, self.moment.next_round()) {
             Ok(due) => self.push(due, event),
             Err(fault) => self.record_failure(fault, Some(event)),

@@ -41,7 +41,7 @@ impl<T: Time> Sender<'_, T> {
 
     /// The moment of an event for `to`.
     #[inline(always)]
-    pub(crate) fn check(&self, to: EntityId, target: Target<T>) -> Result<Moment, Fault<T>> {
+    pub(crate) fn check(&self, to: EntityId, target: Target) -> Result<Moment, Fault<T>> {
         let due = self.rules.check(target, self.open)?;
         if !self.knows(to) {
             Err(ErrorKind::UnknownEntity(to))
@@ -63,7 +63,7 @@ impl<T: Time> Sender<'_, T> {
         repetition: Repetition<T>,
     ) -> Result<Checked<'g>, Fault<T>> {
         let (groups, group) = members;
-        let target = when.resolve(self.open.time()).map_err(ErrorKind::Time)?;
+        let target = when.resolve(self.open).map_err(ErrorKind::Time)?;
         let due = self.rules.check(target, self.open)?;
         let members = groups.get(group).ok_or(ErrorKind::UnknownGroup(group))?;
         let bounds = members.bounds();

@@ -173,7 +173,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     #[inline]
     fn check(&self, to: EntityId, when: When<W::Time>) -> Result<Moment, Fault<W::Time>> {
-        let target = when.resolve(self.now()).map_err(ErrorKind::Time)?;
+        let target = when
+            .resolve(self.core.clock.open)
+            .map_err(ErrorKind::Time)?;
         self.sender().check(to, target)
     }
 

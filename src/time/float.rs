@@ -52,10 +52,7 @@ impl FloatTime {
     /// Accepts `sum` unless it reached infinity from a finite time and a finite delay.
     #[inline]
     fn advance_to(self, sum: f64, delay: f64) -> Result<Self, TimeError> {
-        // One comparison accepts all that are finite and not negative.
-        if sum.to_bits() < f64::INFINITY.to_bits() {
-            return Ok(Self(sum));
-        } else if sum.is_infinite() && self.0.is_finite() && delay.is_finite() {
+        if sum.is_infinite() && self.0.is_finite() && delay.is_finite() {
             return Err(TimeError::Overflow);
         }
         Self::new(sum)
@@ -109,6 +106,16 @@ impl Ordinal for FloatTime {
         (self.0 < f64::INFINITY).then(|| Self(self.0.next_up() + 0.0))
     }
 
+    /// Nearly all times are finite and not negative, and their ordinals are their bits with the sign set.
+    #[inline(always)]
+    fn ordinal_after(now: u64, delay: f64) -> Result<u64, TimeError> {
+        let sum = (f64::from_bits(now ^ SIGN) + delay).to_bits();
+        if now & SIGN != 0 && sum < f64::INFINITY.to_bits() {
+            return Ok(sum | SIGN);
+        }
+        any_ordinal_after(now, delay)
+    }
+
     const INFINITY: Option<Self> = Some(Self(f64::INFINITY));
 
     #[inline]
@@ -136,6 +143,13 @@ impl Ordinal for FloatTime {
     fn length_of(delay: f64) -> f64 {
         delay
     }
+}
+
+#[cold]
+fn any_ordinal_after(now: u64, delay: f64) -> Result<u64, TimeError> {
+    FloatTime::from_ordinal(now)
+        .try_add(delay)
+        .map(FloatTime::ordinal)
 }
 
 impl Eq for FloatTime {}

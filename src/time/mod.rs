@@ -60,6 +60,15 @@ pub trait Ordinal: Sized {
     /// The least time after this one.
     fn successor(self) -> Option<Self>;
 
+    /// The ordinal of the time `delay` after the ordinal `now`.
+    #[inline(always)]
+    fn ordinal_after(now: u64, delay: Self::Delay) -> Result<u64, TimeError>
+    where
+        Self: Time,
+    {
+        Self::from_ordinal(now).try_add(delay).map(Self::ordinal)
+    }
+
     /// The time after all sums that overflow, if the type has one.
     const INFINITY: Option<Self> = None;
 

@@ -174,6 +174,25 @@ impl<V> Calendar<V> {
         (!is_tied).then_some(first)
     }
 
+    /// All the entries with the least time, last first, if they are in the front and at most `most`.
+    #[inline(always)]
+    pub fn first_few(&self, most: usize) -> Option<&[Entry<V>]> {
+        let time = self.front.last()?.time;
+        let mut nearest = self.front.iter().rev().take(most + 1);
+        match nearest.position(|entry| entry.time != time) {
+            Some(count) => Some(&self.front[self.front.len() - count..]),
+            None if self.front.len() > most => None,
+            None => (!self.back.as_ref().is_some_and(|back| back.starts_at(time)))
+                .then_some(&self.front),
+        }
+    }
+
+    /// Appends the first `count` entries, which are in the front, to `out`, last first.
+    #[inline(always)]
+    pub fn take_few(&mut self, count: usize, out: &mut Vec<Entry<V>>) {
+        out.extend(self.front.drain(self.front.len() - count..));
+    }
+
     /// Pops the first entry, if it is in the front.
     #[inline(always)]
     pub fn pop_sorted(&mut self) -> Option<Entry<V>> {

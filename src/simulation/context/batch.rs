@@ -65,6 +65,29 @@ impl<E> Batch<E> {
         self.next = 0;
     }
 
+    /// Gets ready to run a few entries that are in reverse order, and have no multicast.
+    #[inline(always)]
+    pub(crate) fn sort_reversed(&mut self) {
+        let (entries, order) = (&self.entries[..], &mut *self.order);
+        order.clear();
+        if let [second, first] = entries {
+            let swaps = u32::from(receiver(first) <= receiver(second));
+            order.extend([swaps, 1 - swaps]);
+        } else {
+            for index in (0..entries.len() as u32).rev() {
+                let id = receiver(&entries[index as usize]);
+                let mut place = order.len();
+                order.push(index);
+                while place > 0 && receiver(&entries[order[place - 1] as usize]) > id {
+                    order[place] = order[place - 1];
+                    place -= 1;
+                }
+                order[place] = index;
+            }
+        }
+        (self.next, self.fetch_before) = (0, 0);
+    }
+
     /// As [`sort`](Self::sort), but the batch-wide entries stay in their places.
     #[inline(never)]
     pub(crate) fn sort_between_multicasts(&mut self, sorter: &mut Sorter, ids: Range<u64>) {
@@ -96,6 +119,12 @@ impl<E> Batch<E> {
     fn multicasts_ahead(&self) -> &[u32] {
         let passed = (self.multicasts).partition_point(|&place| (place as usize) < self.next);
         &self.multicasts[passed..]
+    }
+
+    pub(crate) fn next_multicast(&self) -> Option<&Body<E>> {
+        self.multicasts_ahead()
+            .first()
+            .map(|&index| self.body(index))
     }
 
     /// How many multicasts have yet to begin.

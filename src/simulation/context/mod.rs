@@ -1,7 +1,8 @@
 //! What a handler can do.
 
 pub(super) mod batch;
-pub(super) mod deliver;
+mod deliver;
+pub(super) mod fan_out;
 pub(super) mod order;
 pub(super) mod output;
 mod route;

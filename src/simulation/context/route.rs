@@ -44,13 +44,13 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         to: EntityId,
         when: When<W::Time>,
     ) -> Result<Moment, Fault<W::Time>> {
-        let target = when.resolve(self.now()).map_err(ErrorKind::Time)?;
+        let target = when.resolve(self.moment).map_err(ErrorKind::Time)?;
         self.sender().check(to, target)
     }
 
     #[inline(always)]
     pub(super) fn post(&mut self, to: EntityId, event: M::Event, when: When<W::Time>) {
-        match when.resolve(self.now()) {
+        match when.resolve(self.moment) {
             Ok(target) if self.is_plainly_valid(to, target.moment()) => {
                 let due = target.moment();
                 self.route_plainly(due, Body::plain(to, due.phase(), event));
@@ -62,7 +62,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
 
     /// Its arguments fit in registers, so the caller stores nothing in case it is needed.
     #[inline(never)]
-    fn post_checked(&mut self, to: EntityId, event: M::Event, target: Target<W::Time>) {
+    fn post_checked(&mut self, to: EntityId, event: M::Event, target: Target) {
         match self.sender().check(to, target) {
             Ok(due) => self.dispatch(due, self.shared.item(Some(self.id), to, event)),
             Err(fault) => self.record_failure(fault, Some(to), Some(event)),
@@ -76,7 +76,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         action: Action<M::Event, W::Time>,
         when: When<W::Time>,
     ) -> EventKey {
-        match when.resolve(self.now()) {
+        match when.resolve(self.moment) {
             Ok(target)
                 if self.is_plainly_valid(to, target.moment())
                     && action.check(target.moment()).is_ok() =>
@@ -106,7 +106,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         &mut self,
         to: EntityId,
         action: Action<M::Event, W::Time>,
-        target: Result<Target<W::Time>, TimeError>,
+        target: Result<Target, TimeError>,
     ) -> EventKey {
         let due =
             (target.map_err(ErrorKind::Time)).and_then(|target| self.sender().check(to, target));
@@ -220,7 +220,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         if !sender.knows(to) || name.is_void() {
             return Ok(());
         }
-        let reach = self.rules.reach(self.now());
+        let reach = self.rules.reach(self.moment.ordinal());
         let due = if reach == Some(self.moment.ordinal()) || sender.is_colocated_with(to) {
             self.moment.without_round()
         } else if name.is_periodic() {

@@ -79,6 +79,6 @@ impl<M: Entity<W>, W: World> Shared<M, W> {
     where
         M::Event: Clone,
     {
-        self.fan_out.get_or_init(|| super::deliver::fan_out);
+        self.fan_out.get_or_init(|| super::fan_out::fan_out);
     }
 }

@@ -55,11 +55,15 @@ pub(crate) enum Content<E> {
 impl<E> Body<E> {
     #[inline(always)]
     pub(crate) fn plain(to: EntityId, phase: u8, event: E) -> Self {
-        let event = ManuallyDrop::new(event);
         debug_assert!(to <= EntityId::SERIAL);
+        // A small event is written as a whole word. Reading a word that was written in part stalls.
+        let mut payload = Payload {
+            reference: SlotRef::NONE,
+        };
+        payload.event = ManuallyDrop::new(event);
         Self {
             address: PLAIN | (u64::from(phase) << EntityId::BITS | to.index()),
-            payload: Payload { event },
+            payload,
         }
     }
 

@@ -4,6 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::engine::id::{EntityId, Group};
+use crate::prefetch::prefetch;
+
+/// How far from its guess a search of a list first looks.
+const RADIUS: usize = 16;
+/// The cache lines of a list that are fetched ahead. The processor finds the rest by itself.
+const FETCHED_LINES: usize = 16;
 
 /// A group's ids, in ascending order. A multicast keeps a copy, which costs a reference count.
 #[derive(Clone)]
@@ -95,6 +101,24 @@ impl Members {
         }
     }
 
+    /// Starts to bring the first of those among `ids` into the cache.
+    #[inline]
+    pub(crate) fn fetch(&self, ids: &Range<u64>) {
+        if let Form::Narrow(list) = &self.form {
+            let start = self.guess(list.len(), ids.start).saturating_sub(RADIUS);
+            let end = (self.guess(list.len(), ids.end) + RADIUS).min(list.len());
+            (list[start..end].chunks(16).take(FETCHED_LINES))
+                .for_each(|line| prefetch(line.as_ptr()));
+        }
+    }
+
+    /// How many of `len` members would be below `id` if they were spread evenly.
+    #[inline]
+    fn guess(&self, len: usize, id: u64) -> usize {
+        let Range { start, end } = self.bounds;
+        ((len as f64 * id.saturating_sub(start) as f64 / (end - start) as f64) as usize).min(len)
+    }
+
     /// The listed ids in turn. There are none if they are [`ALL`](Self::ALL).
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = EntityId> {
@@ -116,8 +140,7 @@ impl Members {
         } else if id >= end {
             return list.len();
         }
-        let guess = (list.len() as f64 * (id - start) as f64 / (end - start) as f64) as usize;
-        let mut radius = 16;
+        let (guess, mut radius) = (self.guess(list.len(), id), RADIUS);
         loop {
             let (low, high) = (guess.saturating_sub(radius), list.len().min(guess + radius));
             if (low == 0 || list[low - 1].into() < id)

@@ -87,19 +87,26 @@ impl Ids {
         }
     }
 
+    /// The blocks whose numbers are at least `number`.
+    #[inline(always)]
+    fn blocks_from(&self, number: u64) -> &[Block] {
+        let Some(newest) = self.blocks.last() else {
+            return &[];
+        };
+        // Its block is right here, unless all 64 ids of some later one have gone.
+        let behind = (newest.number.saturating_sub(number)).min(self.blocks.len() as u64 - 1);
+        let later = &self.blocks[self.blocks.len() - 1 - behind as usize..];
+        if later[0].number == number {
+            later
+        } else {
+            &later[later.partition_point(|block| block.number < number)..]
+        }
+    }
+
     #[inline(never)]
     fn search(&self, id: u64) -> Result<usize, usize> {
-        let (number, newest) = (id / BLOCK, self.blocks.last().ok_or(self.rest.slot)?);
-        // Its block is right here, unless all 64 ids of some later one have gone.
-        let behind = newest
-            .number
-            .saturating_sub(number)
-            .min(self.blocks.len() as u64 - 1);
-        let mut later = &self.blocks[self.blocks.len() - 1 - behind as usize..];
-        if later[0].number != number {
-            later = &later[later.partition_point(|block| block.number < number)..];
-        }
-        let block = later.first().ok_or(self.rest.slot)?;
+        let number = id / BLOCK;
+        let block = self.blocks_from(number).first().ok_or(self.rest.slot)?;
         if block.number != number {
             return Err(block.slot);
         }
@@ -143,20 +150,24 @@ impl Ids {
     /// Gives `sink` the ids of `slots` in ascending runs.
     pub(super) fn runs(&self, mut slots: Range<usize>, mut sink: impl FnMut(Range<u64>)) {
         while !slots.is_empty() {
-            let id = self.id(slots.start).index();
-            let len = if slots.start >= self.rest.slot {
-                slots.len()
-            } else if (slots.start as u64) < self.leading {
-                self.leading as usize - slots.start
-            } else {
-                let index = self
-                    .blocks
-                    .partition_point(|block| block.number < id / BLOCK);
-                (self.blocks[index].present >> (id % BLOCK)).trailing_ones() as usize
-            };
-            let len = len.min(slots.len());
-            sink(id..id + len as u64);
+            let id = self.id(slots.start);
+            let len = self.run_len(slots.start, id).min(slots.len());
+            sink(id.index()..id.index() + len as u64);
             slots.start += len;
+        }
+    }
+
+    /// A number of slots, from that of `id` on, that are known to have consecutive ids. It is at
+    /// least 1, and may reach past the last slot.
+    #[inline]
+    pub(super) fn run_len(&self, slot: usize, id: EntityId) -> usize {
+        if slot >= self.rest.slot {
+            usize::MAX
+        } else if (slot as u64) < self.leading {
+            self.leading as usize - slot
+        } else {
+            let block = self.blocks_from(id.index() / BLOCK)[0];
+            (block.present >> (id.index() % BLOCK)).trailing_ones() as usize
         }
     }
 

@@ -100,7 +100,7 @@ impl<E, T: Time> Action<E, T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn into_event(self) -> Option<E> {
         match self {
             Self::Once(event) | Self::Traced(event) => Some(event),

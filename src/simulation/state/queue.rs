@@ -143,6 +143,16 @@ impl<E, T: Time> LocalQueue<E, T> {
         self.table.is_delivery(&first.value).then_some(first.time)
     }
 
+    /// As [`lone_time`](Self::lone_time), for a batch of at most `most` deliveries, with their number.
+    #[inline(always)]
+    pub(crate) fn short_batch(&self, most: usize) -> Option<(u64, usize)> {
+        let batch = self.agenda.main().first_few(most)?;
+        let is_plain = batch
+            .iter()
+            .all(|entry| self.table.is_delivery(&entry.value));
+        is_plain.then(|| (batch[0].time, batch.len()))
+    }
+
     /// A hint at what will run `n` events from now.
     #[inline(always)]
     pub(crate) fn upcoming(&self, n: usize) -> Option<&Body<E>> {

@@ -107,6 +107,19 @@ impl<M> Roster<M> {
         self.slots.get_mut(slot)?.as_mut()
     }
 
+    /// The slot of `id`, and the slots from there on for as long as their ids are consecutive.
+    #[inline]
+    pub(crate) fn run_from(&mut self, id: EntityId) -> (usize, &mut [Option<M>]) {
+        let slot = self.slot(id).min(self.slots.len());
+        let run = &mut self.slots[slot..];
+        let len = if run.is_empty() {
+            0
+        } else {
+            self.ids.run_len(slot, id).min(run.len())
+        };
+        (slot, &mut run[..len])
+    }
+
     /// Despawns the entity, if it is alive.
     #[inline]
     pub(crate) fn take(&mut self, slot: usize) -> Option<M> {

@@ -214,6 +214,15 @@ impl<E, T: Time> Table<E, T> {
         Some(Named { name, action })
     }
 
+    /// As [`remove`](Self::remove), but only for a keyed event that runs once, as most do.
+    #[inline(always)]
+    pub(crate) fn remove_once(&mut self, reference: SlotRef) -> Option<E> {
+        let (_, Action::Once(_)) = self.get(reference)? else {
+            return None;
+        };
+        self.vacate(reference.slot)?.into_event()
+    }
+
     /// Starts to bring an item into the cache.
     #[inline(always)]
     pub(crate) fn fetch(&self, reference: SlotRef) {

@@ -3,8 +3,8 @@
 //! It takes each event from the first of three sources that has one:
 //!
 //! 1. the current batch;
-//! 2. the head of the queue, if that is alone at its time. In continuous time nearly every event is,
-//!    so this path does no more than a hand-written loop would;
+//! 2. the *short path*: the head of the queue, if that is a batch of one or a few events in phase 0. In
+//!    continuous time nearly every batch is, so this does little more than a hand-written loop would;
 //! 3. [`Runner::advance`], which ends the batch, does whatever else is due, and takes the next.
 
 use super::speculate::{Log, Speculator};
@@ -17,7 +17,7 @@ use crate::prefetch::prefetch;
 use crate::queue::calendar::Entry;
 use crate::simulation::context::Context;
 use crate::simulation::context::batch::AHEAD;
-use crate::simulation::context::deliver::NO_MEMBER;
+use crate::simulation::context::fan_out::NO_MEMBER;
 use crate::simulation::context::order::{Sorter, shuffle};
 use crate::simulation::context::output::{Child, ranked_entity};
 use crate::simulation::model::{Entity, World};
@@ -31,6 +31,8 @@ use crate::time::Ordinal;
 const CACHED_BYTES: usize = 128 << 10;
 /// The only worker enqueues at once what a batch of fewer events sends. A wider one is faster by letter.
 const WIDE: usize = 16;
+/// The short path takes batches of up to this many events.
+const SHORT: usize = 8;
 
 pub(super) enum Mode<'a, 'c, M: Entity<W>, W: World> {
     Alone(Solo<'a, 'c, M, W>),
@@ -151,6 +153,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             mode,
         };
         M::handle_all(&mut runner);
+        runner.cx.batch.clear();
         let ran = runner.finish();
         runner.roster.columns = runner.cx.columns;
         self.batch = runner.cx.batch;
@@ -169,7 +172,7 @@ trait Handlers<W: World>: Entity<W> {
                 body
             } else if let Some(body) = runner.next_lone_event() {
                 body
-            } else if runner.advance() {
+            } else if runner.cx.fence > 0 && runner.next_short_batch() || runner.advance() {
                 continue;
             } else {
                 return;
@@ -190,7 +193,7 @@ trait Handlers<W: World>: Entity<W> {
                     None => continue,
                 },
             };
-            cx.deliver(roster, was_for_all, || event);
+            cx.deliver(roster, was_for_all, event);
         }
     }
 }
@@ -203,20 +206,56 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     #[inline(always)]
     fn next_lone_event(&mut self) -> Option<Body<M::Event>> {
         let time = self.cx.queue.lone_time()?;
+        if !self.begin_shortly(time) {
+            return None;
+        }
+        self.lone += 1;
+        self.cx.queue.pop_lone()
+    }
+
+    /// As [`next_lone_event`](Self::next_lone_event), for a batch of a few events, which it fills.
+    #[inline(never)]
+    fn next_short_batch(&mut self) -> bool {
+        if self.cx.shared.shuffle.is_some() {
+            return false;
+        }
+        let Some((time, len @ 2..)) = self.cx.queue.short_batch(SHORT) else {
+            return false;
+        };
+        if !self.begin_shortly(time) {
+            return false;
+        }
+        let cx = &mut self.cx;
+        cx.batch.entries.clear();
+        cx.queue.calendar(0).take_few(len, &mut cx.batch.entries);
+        cx.batch.sort_reversed();
+        cx.events = cx.events.wrapping_add(len as u64);
+        self.most_lone = self.most_lone.saturating_sub(len as u64);
+        self.batches += 1;
+        if let Mode::Alone(solo) = &mut self.mode
+            && cx.rules.lookahead.is_none()
+        {
+            solo.stats.count_widths(len as u64, 1);
+        }
+        true
+    }
+
+    /// Moves the clock to the next batch in phase 0 of `time`, unless something else must come first.
+    #[inline(always)]
+    fn begin_shortly(&mut self, time: u64) -> bool {
         let moment = self.cx.moment.next_at(time);
         if time >= self.cx.fence
-            || moment.round() >= self.lone_rounds
+            || moment.round_in_phase_zero() >= self.lone_rounds
             || self.lone >= self.most_lone
         {
-            return None;
+            return false;
         } else if !self.must_attend {
             self.cx.guard = time.wrapping_sub(1);
         } else if !self.attend(time) {
-            return None;
+            return false;
         }
         self.cx.moment = moment;
-        self.lone += 1;
-        self.cx.queue.pop_lone()
+        true
     }
 
     /// Does for a lone event at `time` what a plain model on one worker needs none of, and says whether it may run.
@@ -241,7 +280,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     fn set_guard(&mut self, now: u64, takes_now: bool) {
         let cx = &mut self.cx;
         cx.guard = if cx.rules.lookahead.is_some() {
-            let reach = cx.rules.reach(W::Time::from_ordinal(now));
+            let reach = cx.rules.reach(now);
             reach.map_or(u64::MAX, |reach| reach.saturating_sub(1).max(now))
         } else {
             now.wrapping_sub(u64::from(takes_now && cx.is_alone))
@@ -318,7 +357,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         {
             return false;
         }
-        let Some(time) = cx.queue.lone_time() else {
+        let Some((time, _)) = cx.queue.short_batch(SHORT) else {
             return false;
         };
         cx.fence = cx.queue.first_outside_main().min(cx.last.ordinal());
@@ -335,6 +374,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     #[inline(always)]
     pub(super) fn take_batch(&mut self, moment: Moment) {
         let cx = &mut self.cx;
+        cx.batch.clear();
         cx.queue.take(moment, &mut cx.batch.entries);
         // A letter of one batch needs no stamps.
         if !cx.is_alone {
@@ -561,7 +601,8 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         };
         let open = cx.moment.next_round();
         Ranked::sort(&mut cx.output.children);
-        for Ranked { rank, value, .. } in cx.output.children.drain_all() {
+        cx.output.children.record().reverse();
+        while let Some(Ranked { rank, value, .. }) = cx.output.children.pop() {
             let (id, Child { entity, due, event }) = (solo.ids.next(), value);
             self.roster.push(id, entity);
             cx.columns.add_child(id, due.max(open), open);

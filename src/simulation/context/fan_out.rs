@@ -1,0 +1,252 @@
+//! Delivers a multicast: in one tight loop, or where that will not do, as a plain event for each member.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use smallvec::SmallVec;
+
+use super::Context;
+use super::order::Sorter;
+use crate::engine::error::catch;
+use crate::engine::id::EntityId;
+use crate::queue::calendar::Entry;
+use crate::simulation::key::Name;
+use crate::simulation::model::{Entity, World};
+use crate::simulation::state::body::{Body, SlotRef};
+use crate::simulation::state::group::Selection;
+use crate::simulation::state::item::{Action, Named};
+use crate::simulation::state::multicast::Part;
+use crate::simulation::state::roster::Roster;
+
+/// `is_last_in_batch` searches each later multicast. With more than this many, it is cheaper to
+/// turn them into plain events.
+const MOST_SEARCHED: usize = 8;
+
+/// Stands for no entity in [`Context::next_member`].
+pub(crate) const NO_MEMBER: u64 = u64::MAX;
+
+impl<M: Entity<W>, W: World> Context<'_, M, W> {
+    /// Runs a batch-wide entry: a multicast, or a cancel that has acted already.
+    #[inline(never)]
+    pub(crate) fn run_batch_wide(
+        &mut self,
+        reference: SlotRef,
+        roster: &mut Roster<M>,
+        sorter: &mut Sorter,
+    ) {
+        self.events = self.events.wrapping_sub(1);
+        let action = self.queue.table.remove(reference).map(|named| named.action);
+        let (Some(Action::Multicast(part)), Some(fan_out)) = (action, self.shared.fan_out.get())
+        else {
+            return;
+        };
+        if let Some(next) = self
+            .batch
+            .next_multicast()
+            .and_then(|body| self.queue.table.get(body.slot()?))
+            && let (_, Action::Multicast(next)) = next
+        {
+            next.multicast.members.fetch(&next.ids);
+        }
+        fan_out(self, roster, &part);
+        self.next_member = NO_MEMBER;
+        self.drop_part(part);
+        if self.must_expand() {
+            self.expand_multicasts(roster);
+            self.batch.sort(sorter, self.own.clone());
+        }
+    }
+
+    fn drop_part(&mut self, part: Box<Part<M::Event>>) {
+        if let Err(fault) = catch(|| drop(part)) {
+            self.record_failure(fault, None, None);
+        }
+    }
+
+    /// Whether the multicasts that are left in the batch must become plain events.
+    pub(crate) fn must_expand(&self) -> bool {
+        let shared = self.shared;
+        shared.fan_out.get().is_none()
+            || shared.shuffle.is_some()
+            || shared.tracer.is_some()
+            || self.batch.was_searched.load(Relaxed) && self.batch.multicasts_left() > MOST_SEARCHED
+    }
+
+    /// Replaces the batch by what has yet to run, with an entry for each member of a multicast. It must
+    /// then be sorted again.
+    #[cold]
+    pub(crate) fn expand_multicasts(&mut self, roster: &Roster<M>) {
+        let mut bodies = Vec::new();
+        while let Some(body) = self.batch.pop() {
+            self.events = self.events.wrapping_sub(1);
+            match body.slot().filter(|_| body.is_batch_wide()) {
+                None => bodies.push(body),
+                Some(reference) => {
+                    if let Some(Named {
+                        name,
+                        action: Action::Multicast(part),
+                    }) = self.queue.table.remove(reference)
+                    {
+                        self.expand(name, &part, roster, &mut bodies);
+                        self.drop_part(part);
+                    }
+                }
+            }
+        }
+        self.events = self.events.wrapping_add(bodies.len() as u64);
+        self.batch.clear();
+        let time = self.moment.ordinal();
+        (self.batch.entries).extend(bodies.into_iter().map(|value| Entry { time, value }));
+    }
+
+    fn expand(
+        &mut self,
+        name: Name,
+        part: &Part<M::Event>,
+        roster: &Roster<M>,
+        bodies: &mut Vec<Body<M::Event>>,
+    ) {
+        let (mut ids, was_for_all) = (Vec::new(), part.multicast.members.len().is_none());
+        roster.for_each_member(part.members(), (&self.columns, self.moment), |id| {
+            ids.push(id)
+        });
+        for id in ids {
+            self.id = id;
+            match catch(|| (part.multicast.copy)(&part.multicast.event)) {
+                Ok(event) => {
+                    let item = self.shared.item(name.sender(), id, event);
+                    let body = self.queue.store(self.moment, item);
+                    bodies.push(if was_for_all { body.for_all() } else { body });
+                }
+                Err(fault) => self.record_failure(fault, None, None),
+            }
+        }
+    }
+}
+
+/// Hands a copy of the part's event to each of its members. The compiler sees the copy and the
+/// handler together, so for a simple one this is the loop that a user would write.
+pub(crate) fn fan_out<M: Entity<W, Event: Clone>, W: World>(
+    cx: &mut Context<'_, M, W>,
+    roster: &mut Roster<M>,
+    part: &Part<M::Event>,
+) {
+    let event = &part.multicast.event;
+    match part.members() {
+        Selection::Narrow(ids) => M::deliver_to(cx, roster, event, ids, false),
+        Selection::Range(ids) => M::deliver_to(cx, roster, event, ids, false),
+        Selection::Wide(ids) => {
+            // They are too rare to be worth another copy of the handler.
+            for (place, &id) in ids.iter().enumerate() {
+                cx.next_member = ids.get(place + 1).copied().unwrap_or(NO_MEMBER);
+                M::deliver_to(cx, roster, event, id..id + 1, false);
+            }
+        }
+        Selection::Living(ids) => {
+            let mut runs = SmallVec::<[_; 8]>::new();
+            roster.runs_of_all(ids, (&cx.columns, cx.moment), |run| runs.push(run));
+            runs.into_iter()
+                .for_each(|ids| M::deliver_to(cx, roster, event, ids, true));
+        }
+    }
+}
+
+/// Ascending ids.
+trait Ids {
+    fn count(&self) -> u64;
+
+    fn first(&self) -> Option<u64>;
+
+    /// Drops the first, and tells `next_member` the one after if that may be the same.
+    fn advance(&mut self, next_member: &mut u64);
+}
+
+impl Ids for Range<u64> {
+    fn count(&self) -> u64 {
+        self.end - self.start
+    }
+
+    #[inline(always)]
+    fn first(&self) -> Option<u64> {
+        (self.start < self.end).then_some(self.start)
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, _: &mut u64) {
+        self.start += 1;
+    }
+}
+
+impl Ids for &[u32] {
+    fn count(&self) -> u64 {
+        self.len() as u64
+    }
+
+    #[inline(always)]
+    fn first(&self) -> Option<u64> {
+        <[u32]>::first(self).map(|&id| id.into())
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, next_member: &mut u64) {
+        *self = &self[1..];
+        *next_member = Ids::first(self).unwrap_or(NO_MEMBER);
+    }
+}
+
+/// As a method of the entity, the loop is compiled in its codegen unit, where the handler can be
+/// inlined without link-time optimisation.
+trait Member<W: World>: Entity<W, Event: Clone> {
+    #[inline(never)]
+    fn deliver_to(
+        cx: &mut Context<'_, Self, W>,
+        roster: &mut Roster<Self>,
+        event: &Self::Event,
+        mut ids: impl Ids,
+        is_for_all: bool,
+    ) {
+        cx.events = cx.events.wrapping_add(ids.count());
+        while let Some(first) = ids.first() {
+            // Among consecutive ids, an entity is found by a subtraction.
+            let (first_slot, run) = roster.run_from(EntityId::new(first));
+            if !matches!(run, [Some(_), ..]) {
+                ids.advance(&mut cx.next_member);
+                cx.id = EntityId::new(first);
+                cx.miss(is_for_all, event);
+                continue;
+            }
+            let handled = catch(|| {
+                while let Some(id) = ids.first()
+                    && let Ok(offset) = usize::try_from(id - first)
+                    && let Some(Some(entity)) = run.get_mut(offset)
+                    && !cx.despawned
+                {
+                    ids.advance(&mut cx.next_member);
+                    (cx.id, cx.slot) = (EntityId::new(id), first_slot + offset);
+                    entity.handle(event.clone(), cx);
+                }
+            });
+            if let Err(fault) = handled {
+                cx.record_failure(fault, None, None);
+            }
+            if cx.despawned {
+                cx.drop_entity(roster);
+            }
+        }
+    }
+}
+
+impl<M: Entity<W, Event: Clone>, W: World> Member<W> for M {}
+
+impl<M: Entity<W, Event: Clone>, W: World> Context<'_, M, W> {
+    /// Deals with a multicast's event for the current entity, which is not alive.
+    #[cold]
+    fn miss(&mut self, is_for_all: bool, event: &M::Event) {
+        match catch(|| (!is_for_all).then(|| event.clone())) {
+            Ok(Some(event)) => return self.undelivered(false, event),
+            Ok(None) => {}
+            Err(fault) => self.record_failure(fault, None, None),
+        }
+        self.events = self.events.wrapping_sub(1);
+    }
+}
