@@ -61,7 +61,7 @@ impl<A: Send + 'static, E, T: Time> Core<A, E, T> {
     /// Takes its part of `head`, and returns the rest. `join` is the inverse of `split`.
     pub(crate) fn load<W>(head: Head<E, W, T>, join: fn(u64, E) -> A) -> Result<(Self, Owner, W)> {
         let clock = head.clock;
-        let in_round = |round| Moment(Moment::new(clock.time, clock.phase).0 | u128::from(round));
+        let in_round = |round| Moment::new(clock.time, clock.phase).with_round(u64::from(round));
         let is_zero = |&delay: &T::Delay| T::ZERO.try_add(delay) == Ok(T::ZERO);
         let Window {
             start,

@@ -3,7 +3,7 @@
 use super::Simulation;
 use super::key::{EventKey, Hint, Name};
 use super::model::{Entity, World};
-use super::state::body::{Body, Content};
+use super::state::body::Body;
 use super::state::group::Members;
 use super::state::item::{Action, Item, Named};
 use super::state::multicast::{MOST_SENDS, Multicast, Repetition};
@@ -190,7 +190,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             .take(first, &mut due);
         for entry in due.drain(..) {
             let series = self.owner.series.get_or_insert_default();
-            let Content::Stored(reference) = entry.value.into_content() else {
+            let Some(reference) = entry.value.slot() else {
                 continue;
             };
             let name = series.table.get(reference).map(|(name, _)| name);

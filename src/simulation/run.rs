@@ -222,7 +222,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         });
         if speculator.is_some() {
             stretch.last = onward
-                .min(self.core.next_arrival().previous_or_first())
+                .min(self.core.next_arrival().previous())
                 .max(stretch.first);
         }
         let Self {

@@ -4,7 +4,7 @@ use super::Simulation;
 use super::context::order::shuffle;
 use super::context::output::{Child, Request, rank, ranked_entity};
 use super::model::{Entity, World};
-use super::state::body::{Body, Content};
+use super::state::body::Body;
 use super::state::item::Item;
 use super::state::queue::Opened;
 use super::window::Report;
@@ -145,9 +145,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             (self.runtime.trace)
                 .extend(item.and_then(|(name, action)| tracer.describe(name, action, moment)));
         }
-        let reference = match body.into_content() {
-            Content::Plain(event) => return Some(event),
-            Content::Stored(reference) => reference,
+        let Some(reference) = body.slot() else {
+            return Some(body.take_event());
         };
         let Opened {
             event, next, fault, ..

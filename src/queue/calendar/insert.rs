@@ -1,6 +1,8 @@
-//! Insertion into a short front, which is nearly all that a small queue does.
+//! Insertion into a short front and removal from it, which is nearly all that a small queue does.
 
 #![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
 
 use super::Entry;
 
@@ -18,10 +20,44 @@ pub(super) fn insert_short<V>(front: &mut Vec<Entry<V>>, entry: Entry<V>) {
     unsafe {
         let mut hole = start.add(len);
         while hole != start && (*hole.sub(1)).time <= entry.time {
-            hole.copy_from_nonoverlapping(hole.sub(1), 1);
+            copy_by_words(hole.sub(1), hole);
             hole = hole.sub(1);
         }
         hole.write(entry);
         front.set_len(len + 1);
+    }
+}
+
+/// Copies a small entry a word at a time. It was often written that way a moment ago, and a wider
+/// read would have to wait until those writes had reached the cache.
+///
+/// # Safety
+///
+/// As for `copy_nonoverlapping`.
+#[inline(always)]
+unsafe fn copy_by_words<V>(from: *const Entry<V>, to: *mut Entry<V>) {
+    type Word = MaybeUninit<usize>;
+    // SAFETY: an entry has a `u64`, so it is a whole number of aligned words. They are copied as they
+    // are, with any padding and provenance. The reads are volatile only so that they are not merged.
+    unsafe {
+        if size_of::<Entry<V>>() > 48 {
+            return to.copy_from_nonoverlapping(from, 1);
+        }
+        for word in 0..size_of::<Entry<V>>() / size_of::<Word>() {
+            (to.cast::<Word>().add(word)).write(from.cast::<Word>().add(word).read_volatile());
+        }
+    }
+}
+
+/// Removes the last entry, but lends it where it lies, so that its value can be moved straight to where it
+/// is needed. What is left in it is never dropped.
+#[inline(always)]
+pub(super) fn pop_in_place<V>(front: &mut Vec<Entry<V>>) -> Option<&mut Entry<V>> {
+    let last = front.len().checked_sub(1)?;
+    // SAFETY: shortening is always allowed. The entry stays valid in the spare capacity, which nothing
+    // else can reach while the result borrows the list.
+    unsafe {
+        front.set_len(last);
+        Some(&mut *front.as_mut_ptr().add(last))
     }
 }

@@ -25,7 +25,7 @@ use std::mem;
 
 use crate::scratch::reallocate;
 use back::Back;
-use insert::insert_short;
+use insert::{insert_short, pop_in_place};
 pub(crate) use outflow::Outflow;
 
 /// A front shorter than this is cheap to insert into. A calendar has no back until it outgrows it.
@@ -187,16 +187,27 @@ impl<V> Calendar<V> {
         }
     }
 
-    /// Appends the first `count` entries, which are in the front, to `out`, last first.
+    /// Appends the first `count` entries, which are in the front, to `out`.
     #[inline(always)]
     pub fn take_few(&mut self, count: usize, out: &mut Vec<Entry<V>>) {
-        out.extend(self.front.drain(self.front.len() - count..));
+        // For so few, a call of `memcpy` costs more than the copying.
+        for _ in 0..count {
+            if let Some(entry) = self.front.pop() {
+                out.push(entry);
+            }
+        }
     }
 
     /// Pops the first entry, if it is in the front.
     #[inline(always)]
     pub fn pop_sorted(&mut self) -> Option<Entry<V>> {
         self.front.pop()
+    }
+
+    /// As [`pop_sorted`](Self::pop_sorted), but lends the value, and leaks what is left in it.
+    #[inline(always)]
+    pub fn pop_sorted_in_place(&mut self) -> Option<&mut V> {
+        Some(&mut pop_in_place(&mut self.front)?.value)
     }
 
     /// Puts back an entry that was popped, ahead of all others. None may have an earlier time.

@@ -65,16 +65,16 @@ impl<E> Batch<E> {
         self.next = 0;
     }
 
-    /// Gets ready to run a few entries that are in reverse order, and have no multicast.
+    /// Gets ready to run a few entries that have no multicast.
     #[inline(always)]
-    pub(crate) fn sort_reversed(&mut self) {
+    pub(crate) fn sort_few(&mut self) {
         let (entries, order) = (&self.entries[..], &mut *self.order);
         order.clear();
-        if let [second, first] = entries {
-            let swaps = u32::from(receiver(first) <= receiver(second));
+        if let [first, second] = entries {
+            let swaps = u32::from(receiver(first) > receiver(second));
             order.extend([swaps, 1 - swaps]);
         } else {
-            for index in (0..entries.len() as u32).rev() {
+            for index in 0..entries.len() as u32 {
                 let id = receiver(&entries[index as usize]);
                 let mut place = order.len();
                 order.push(index);
@@ -157,10 +157,16 @@ impl<E> Batch<E> {
     }
 
     #[inline(always)]
-    pub(crate) fn pop(&mut self) -> Option<Body<E>> {
+    pub(crate) fn has_next(&self) -> bool {
+        self.next < self.order.len()
+    }
+
+    /// Lends the next entry, whose event the caller may take.
+    #[inline(always)]
+    pub(crate) fn pop(&mut self) -> Option<&mut Body<E>> {
         let &index = self.order.get(self.next)?;
         self.next += 1;
-        Some(self.entries[index as usize].value.take())
+        Some(&mut self.entries[index as usize].value)
     }
 
     /// What has yet to run, in order.

@@ -11,17 +11,17 @@ use crate::simulation::state::queue::Opened;
 use crate::simulation::state::roster::Roster;
 
 impl<M: Entity<W>, W: World> Context<'_, M, W> {
-    /// Makes `id` the current entity.
-    #[inline(always)]
-    pub(crate) fn turn_to(&mut self, id: EntityId, roster: &Roster<M>) {
-        (self.id, self.slot) = (id, roster.slot(id));
-    }
-
     /// Calls the current entity's handler. One that is not alive misses the event silently if that
     /// `was_for_all`.
     #[inline(always)]
-    pub(crate) fn deliver(&mut self, roster: &mut Roster<M>, was_for_all: bool, event: M::Event) {
-        let Some(entity) = roster.at_mut(self.slot) else {
+    pub(crate) fn deliver(
+        &mut self,
+        entity: (&mut Roster<M>, usize),
+        was_for_all: bool,
+        event: M::Event,
+    ) {
+        let (roster, slot) = entity;
+        let Some(entity) = roster.at_mut(slot) else {
             return self.undelivered(was_for_all, event);
         };
         if let Err(fault) = catch(|| entity.handle(event, self)) {

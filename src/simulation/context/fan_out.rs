@@ -77,7 +77,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[cold]
     pub(crate) fn expand_multicasts(&mut self, roster: &Roster<M>) {
         let mut bodies = Vec::new();
-        while let Some(body) = self.batch.pop() {
+        while let Some(body) = self.batch.pop().map(Body::take) {
             self.events = self.events.wrapping_sub(1);
             match body.slot().filter(|_| body.is_batch_wide()) {
                 None => bodies.push(body),

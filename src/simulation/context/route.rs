@@ -56,8 +56,15 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
                 self.route_plainly(due, Body::plain(to, due.phase(), event));
             }
             Ok(target) => self.post_checked(to, event, target),
-            Err(error) => self.record_failure(ErrorKind::Time(error), Some(to), Some(event)),
+            Err(error) => self.refuse_delay(to, event, error),
         }
+    }
+
+    /// The event is put in an `Option` only here, or the common path would copy it in pieces too.
+    #[cold]
+    #[inline(never)]
+    fn refuse_delay(&mut self, to: EntityId, event: M::Event, error: TimeError) {
+        self.record_failure(ErrorKind::Time(error), Some(to), Some(event));
     }
 
     /// Its arguments fit in registers, so the caller stores nothing in case it is needed.

@@ -142,14 +142,17 @@ impl<E> Body<E> {
         std::mem::replace(self, spent)
     }
 
+    /// Moves the event out of a plain body, which is then good for nothing but dropping.
+    ///
+    /// It does not return an `Option`, whose tag would share the event's bytes. The compiler would then
+    /// copy the event in overlapping pieces, which stalls the processor.
     #[inline(always)]
-    pub(crate) fn into_content(self) -> Content<E> {
-        let mut body = ManuallyDrop::new(self);
-        match body.slot() {
-            Some(reference) => Content::Stored(reference),
-            // SAFETY: it holds an event, and is neither used again nor dropped.
-            None => Content::Plain(unsafe { ManuallyDrop::take(&mut body.payload.event) }),
-        }
+    pub(crate) fn take_event(&mut self) -> E {
+        assert!(self.is_plain());
+        // SAFETY: it holds an event, which it gives up by becoming a reference at once.
+        let event = unsafe { ManuallyDrop::take(&mut self.payload.event) };
+        (self.address, self.payload.reference) = (NonZero::<u64>::MIN, SlotRef::NONE);
+        event
     }
 }
 
@@ -183,14 +186,14 @@ impl<E> Drop for Body<E> {
 mod tests {
     use std::rc::Rc;
 
-    use super::{Body, Content, EntityId, SlotRef};
+    use super::{Body, EntityId, SlotRef};
 
     #[test]
     fn an_event_is_dropped_once_whether_or_not_it_is_taken() {
         let event = Rc::new(());
         let [mut taken, left] = [(); 2].map(|()| Body::plain(EntityId::SERIAL, 255, event.clone()));
         assert_eq!((left.receiver(), left.phase()), (EntityId::SERIAL, 255));
-        assert!(matches!(taken.take().into_content(), Content::Plain(_)));
+        drop(taken.take().take_event());
         assert_eq!(Rc::strong_count(&event), 2);
         drop([
             taken,

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::body::{Body, Content, SlotRef};
+use super::body::{Body, SlotRef};
 use super::item::{Action, Item, Named, occurrence};
 use super::table::Table;
 use crate::engine::agenda::Agenda;
@@ -183,9 +183,10 @@ impl<E, T: Time> LocalQueue<E, T> {
 
 /// Taking.
 impl<E, T: Time> LocalQueue<E, T> {
+    /// Removes the first entry of phase 0, which has been sorted. The caller must take its event out.
     #[inline(always)]
-    pub(crate) fn pop_lone(&mut self) -> Option<Body<E>> {
-        Some(self.agenda.phase_mut(0).pop_sorted()?.value)
+    pub(crate) fn pop_lone(&mut self) -> Option<&mut Body<E>> {
+        self.agenda.phase_mut(0).pop_sorted_in_place()
     }
 
     /// Appends the entries of `moment`, before which there are none, in FIFO order.
@@ -242,15 +243,14 @@ impl<E, T: Time> LocalQueue<E, T> {
     }
 
     /// Stores a plain event of the batch `moment` as one from an unknown sender, since only stored ones are traced.
-    pub(crate) fn store_traced(&mut self, moment: Moment, body: Body<E>) -> Body<E> {
-        let to = body.receiver();
-        if body.slot().is_some() {
-            return body;
+    pub(crate) fn store_traced(&mut self, moment: Moment, mut body: Body<E>) -> Body<E> {
+        match body.slot() {
+            Some(_) => body,
+            None => self.store(
+                moment,
+                Item::traced(None, body.receiver(), body.take_event()),
+            ),
         }
-        let Content::Plain(event) = body.into_content() else {
-            unreachable!("it has no slot")
-        };
-        self.store(moment, Item::traced(None, to, event))
     }
 
     /// The item that a body stands for, which has left the queue. `None` if it was cancelled.
@@ -277,11 +277,10 @@ impl<E, T: Time> LocalQueue<E, T> {
 }
 
 #[inline]
-fn unstore<E, T: Time>(table: &mut Table<E, T>, body: Body<E>) -> Option<Item<E, T>> {
-    let to = body.receiver();
-    match body.into_content() {
-        Content::Plain(event) => Some(Item::Plain(to, event)),
-        Content::Stored(reference) => table.remove(reference).map(Item::Named),
+fn unstore<E, T: Time>(table: &mut Table<E, T>, mut body: Body<E>) -> Option<Item<E, T>> {
+    match body.slot() {
+        None => Some(Item::Plain(body.receiver(), body.take_event())),
+        Some(reference) => table.remove(reference).map(Item::Named),
     }
 }
 

@@ -232,7 +232,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             if report.next > floor {
                 report.next = report.next.min(outbox.earliest(&queue.table));
             }
-            let last = report.open.previous_or_first();
+            let last = report.open.previous();
             report.addressees =
                 self.exchange
                     .dispatch(&mut mailbox, last, &mut queue.table, layout);

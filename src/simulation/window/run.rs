@@ -21,7 +21,7 @@ use crate::simulation::context::fan_out::NO_MEMBER;
 use crate::simulation::context::order::{Sorter, shuffle};
 use crate::simulation::context::output::{Child, ranked_entity};
 use crate::simulation::model::{Entity, World};
-use crate::simulation::state::body::{Body, Content};
+use crate::simulation::state::body::Body;
 use crate::simulation::state::item::Action;
 use crate::simulation::state::partition::Partition;
 use crate::simulation::state::roster::Roster;
@@ -167,33 +167,40 @@ trait Handlers<W: World>: Entity<W> {
     #[inline(never)]
     fn handle_all(runner: &mut Runner<'_, '_, Self, W>) {
         loop {
-            let body = if let Some(body) = runner.cx.batch.pop() {
+            // The event stays where it is until its handler is called. Copies on the way would stall.
+            let body = if runner.cx.batch.has_next() {
                 runner.fetch(runner.cx.batch.upcoming());
-                body
-            } else if let Some(body) = runner.next_lone_event() {
-                body
-            } else if runner.cx.fence > 0 && runner.next_short_batch() || runner.advance() {
+                runner.cx.batch.pop()
+            } else if runner.begin_lone_event() {
+                runner.cx.queue.pop_lone()
+            } else if runner.cx.fence > 0 && runner.begin_short_batch() || runner.advance() {
                 continue;
             } else {
                 return;
             };
-            let Runner {
-                cx, roster, sorter, ..
-            } = runner;
-            let (was_for_all, is_batch_wide) = (body.is_for_all(), body.is_batch_wide());
-            cx.turn_to(body.receiver(), roster);
-            let event = match body.into_content() {
-                Content::Plain(event) => event,
-                Content::Stored(reference) if is_batch_wide => {
+            let Some(mut body) = body else { continue };
+            let (id, was_for_all) = (body.receiver(), body.is_for_all());
+            let slot = runner.roster.slot(id);
+            (runner.cx.id, runner.cx.slot) = (id, slot);
+
+            let mut opened;
+            if let Some(reference) = body.slot() {
+                let is_batch_wide = body.is_batch_wide();
+                let Runner {
+                    cx, roster, sorter, ..
+                } = runner;
+                if is_batch_wide {
                     cx.run_batch_wide(reference, roster, sorter);
                     continue;
                 }
-                Content::Stored(reference) => match cx.open(reference, roster) {
-                    Some(event) => event,
-                    None => continue,
-                },
-            };
-            cx.deliver(roster, was_for_all, event);
+                let Some(event) = cx.open(reference, roster) else {
+                    continue;
+                };
+                opened = Body::plain(id, 0, event);
+                body = &mut opened;
+            }
+            let event = body.take_event();
+            runner.cx.deliver((runner.roster, slot), was_for_all, event);
         }
     }
 }
@@ -202,20 +209,19 @@ impl<M: Entity<W>, W: World> Handlers<W> for M {}
 
 /// The short path.
 impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
-    /// Begins the next batch and returns its event, if it has only one and nothing else is due first.
+    /// Begins the next batch, if it is one event and nothing else is due first.
     #[inline(always)]
-    fn next_lone_event(&mut self) -> Option<Body<M::Event>> {
-        let time = self.cx.queue.lone_time()?;
-        if !self.begin_shortly(time) {
-            return None;
+    fn begin_lone_event(&mut self) -> bool {
+        let begins = (self.cx.queue.lone_time()).is_some_and(|time| self.begin_shortly(time));
+        if begins {
+            self.lone += 1;
         }
-        self.lone += 1;
-        self.cx.queue.pop_lone()
+        begins
     }
 
-    /// As [`next_lone_event`](Self::next_lone_event), for a batch of a few events, which it fills.
+    /// As [`begin_lone_event`](Self::begin_lone_event), for a batch of a few events, which it fills.
     #[inline(never)]
-    fn next_short_batch(&mut self) -> bool {
+    fn begin_short_batch(&mut self) -> bool {
         if self.cx.shared.shuffle.is_some() {
             return false;
         }
@@ -228,7 +234,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         let cx = &mut self.cx;
         cx.batch.entries.clear();
         cx.queue.calendar(0).take_few(len, &mut cx.batch.entries);
-        cx.batch.sort_reversed();
+        cx.batch.sort_few();
         cx.events = cx.events.wrapping_add(len as u64);
         self.most_lone = self.most_lone.saturating_sub(len as u64);
         self.batches += 1;
