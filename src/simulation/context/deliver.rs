@@ -3,7 +3,6 @@
 use super::Context;
 use super::output::Request;
 use crate::engine::error::catch;
-use crate::engine::id::EntityId;
 use crate::queue::calendar::Entry;
 use crate::simulation::model::{Entity, World};
 use crate::simulation::state::body::{Body, SlotRef};
