@@ -2,9 +2,13 @@
 //!
 //! `loom-tests` compiles those same files against a `sync` module of its own, built on loom.
 
+mod cell;
 mod park;
 mod patience;
+pub(crate) mod queue_sizes;
+pub(crate) mod skiplist;
 
+pub(crate) use cell::UnsafeCell;
 pub(crate) use park::park_timeout;
 pub(crate) use parking_lot::{Condvar, Mutex};
 pub(crate) use patience::Patience;
@@ -19,32 +23,16 @@ pub(crate) fn run_pool_job() -> Option<bool> {
     rayon::yield_now().map(|outcome| outcome == rayon::Yield::Executed)
 }
 
-/// `std`'s cell behind loom's interface, where each access has a visible extent.
-#[derive(Debug, Default)]
-pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
-
-impl<T> UnsafeCell<T> {
-    pub(crate) fn new(value: T) -> Self {
-        Self(std::cell::UnsafeCell::new(value))
-    }
-
-    #[inline(always)]
-    pub(crate) fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
-        read(self.0.get())
-    }
-
-    #[inline(always)]
-    pub(crate) fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
-        write(self.0.get())
-    }
-}
-
-/// The lock-free ordered map, on the process's collector.
-pub(crate) mod skiplist {
-    pub(crate) use crossbeam_epoch::{Guard, pin, unprotected};
-    pub(crate) use crossbeam_skiplist::base::{Entry, SkipList};
-
-    pub(crate) fn new<K, V>() -> SkipList<K, V> {
-        SkipList::new(crossbeam_epoch::default_collector().clone())
+/// A `SeqCst` fence, for a thread whose last write that matters was a read-modify-write. On x86 each of
+/// those is a full fence already, so only the compiler needs holding back.
+#[inline(always)]
+pub(crate) fn fence_after_update() {
+    if cfg!(all(
+        any(target_arch = "x86", target_arch = "x86_64"),
+        not(miri)
+    )) {
+        atomic::compiler_fence(atomic::Ordering::SeqCst);
+    } else {
+        atomic::fence(atomic::Ordering::SeqCst);
     }
 }

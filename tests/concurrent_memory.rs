@@ -56,8 +56,45 @@ fn memory_follows_the_pending_events() {
         }
     });
 
-    let shared = held_after(|queue, nth| _ = queue.enqueue(nth, nth % 16));
-    assert!(shared < 11 * EVENTS, "{shared} bytes at 16 times");
-    let distinct = held_after(|queue, nth| _ = queue.enqueue(nth, nth));
-    assert!(distinct < 66 * EVENTS, "{distinct} bytes at distinct times");
+    flat("cancel in no order, from the middle", |queue, nth| {
+        if nth == 1 {
+            let keys = Vec::from_iter((0..EVENTS).map(|nth| queue.enqueue(0, scattered(nth))));
+            queue.next_time_after(1 << 20);
+            (0..EVENTS).for_each(|nth| _ = queue.cancel(keys[(nth * 7919 % EVENTS) as usize]));
+        }
+        // The collector frees as events come and go.
+        queue.cancel(queue.enqueue(0, 1));
+    });
+
+    for times in [16, u64::MAX] {
+        let full = held_after(|queue, nth| _ = queue.enqueue(nth, scattered(nth) % times));
+        assert!(full < 34 * EVENTS, "{full} bytes at {times} times");
+        // Events come and go at random, so chunks are half empty.
+        let turning_over = held_after(|queue, nth| {
+            queue.enqueue(nth, scattered(nth) % times / 8);
+            for turn in (0..3 * EVENTS).take_while(|_| nth == EVENTS - 1) {
+                let (time, event) = queue.dequeue().unwrap();
+                queue.enqueue(
+                    event,
+                    time + 1 + scattered(turn + EVENTS) % times.min(1 << 61),
+                );
+            }
+        });
+        assert!(
+            turning_over < 56 * EVENTS,
+            "{turning_over} bytes in a hold at {times} times"
+        );
+    }
+
+    // Each survivor keeps its chunk of 4 KiB, and a share of the index and the directory.
+    let survivors = held_after(|queue, nth| {
+        let keys = [0; 20].map(|_| queue.enqueue(nth, scattered(nth)));
+        (keys.iter().skip(usize::from(nth % 500 == 0))).for_each(|&key| _ = queue.cancel(key));
+    });
+    assert!(survivors < EVENTS / 500 * 5500, "{survivors} bytes");
+}
+
+fn scattered(nth: u64) -> u64 {
+    let mixed = nth.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    (mixed ^ mixed >> 32).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 1
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cotick::ConcurrentEventQueue;
+use cotick::{ConcurrentEventQueue, SortedEventQueue};
 use cotick_benches::serial::Queue;
 use crossbeam_skiplist::SkipMap;
 use parking_lot::Mutex;
@@ -53,6 +53,32 @@ impl Shared for Cotick {
             producer.extend(events.by_ref().take(BUFFER));
             producer.flush();
         }
+    }
+}
+
+/// cotick's queue for one thread, to go behind a mutex.
+#[derive(Default)]
+pub struct Sorted(SortedEventQueue<u64>);
+
+impl Queue<u64> for Sorted {
+    const NAME: &str = "SortedEventQueue";
+
+    fn push(&mut self, time: u64, event: u64) {
+        self.0.enqueue(event, time);
+    }
+
+    fn min_time(&mut self) -> Option<u64> {
+        self.0.min_time()
+    }
+
+    fn pop(&mut self) -> Option<(u64, u64)> {
+        self.0.dequeue()
+    }
+
+    fn pop_all(&mut self, batch: &mut Vec<u64>) -> Option<u64> {
+        let time;
+        (time, *batch) = self.0.dequeue_all()?;
+        Some(time)
     }
 }
 

@@ -9,7 +9,7 @@ use cotick_benches::Sample;
 
 use crate::peers::Shared;
 
-const EVENTS: u64 = 200_000;
+pub const EVENTS: u64 = 200_000;
 
 #[derive(Clone, Copy)]
 pub enum Times {
@@ -32,9 +32,9 @@ impl Times {
         }
     }
 
-    /// One of `threads` equal shares of the events, with their times.
-    fn share(self, thread: u64, threads: u64) -> impl Iterator<Item = (u64, u64)> {
-        let events = (0..EVENTS / threads).map(move |nth| nth * threads + thread);
+    /// One of `threads` equal shares of `events` events, with their times.
+    pub fn share(self, events: u64, thread: u64, threads: u64) -> impl Iterator<Item = (u64, u64)> {
+        let events = (0..events / threads).map(move |nth| nth * threads + thread);
         events.map(move |event| (self.of(event), event))
     }
 }
@@ -50,23 +50,36 @@ impl fmt::Display for Times {
 }
 
 #[derive(Clone, Copy)]
-pub enum Feed {
+pub enum Calls {
+    /// `enqueue` and `dequeue`.
     Single,
-    Buffered,
+    /// Buffered enqueues, and `dequeue_all`.
+    Bulk,
 }
 
-impl Feed {
+impl Calls {
     fn fill(self, queue: &impl Shared, events: impl Iterator<Item = (u64, u64)>) {
         match self {
             Self::Single => queue.fill(events),
-            Self::Buffered => queue.fill_buffered(events),
+            Self::Bulk => queue.fill_buffered(events),
+        }
+    }
+
+    /// Takes some events, and gives their time, count and sum.
+    fn take(self, queue: &impl Shared, batch: &mut Vec<u64>) -> Option<(u64, u64, u64)> {
+        match self {
+            Self::Single => queue.dequeue().map(|(time, event)| (time, 1, event)),
+            Self::Bulk => {
+                let time = queue.dequeue_all(batch)?;
+                Some((time, batch.len() as u64, batch.iter().sum()))
+            }
         }
     }
 }
 
 /// Runs `work` on threads that start together. Gives the results, and the time from the first
 /// start to the last finish.
-fn together<R: Send>(threads: u64, work: impl Fn(u64) -> R + Sync) -> (Vec<R>, Duration) {
+pub fn together<R: Send>(threads: u64, work: impl Fn(u64) -> R + Sync) -> (Vec<R>, Duration) {
     let barrier = Barrier::new(threads as usize);
     let timed = |thread| {
         barrier.wait();
@@ -86,7 +99,7 @@ fn together<R: Send>(threads: u64, work: impl Fn(u64) -> R + Sync) -> (Vec<R>, D
     (ran.into_iter().map(|run| run.1).collect(), end - start)
 }
 
-fn per_event(elapsed: Duration, sum: u64) -> Sample {
+pub fn per_event(elapsed: Duration, sum: u64) -> Sample {
     assert_eq!(sum, (0..EVENTS).sum::<u64>(), "events were lost or doubled");
     Sample {
         elapsed,
@@ -94,15 +107,17 @@ fn per_event(elapsed: Duration, sum: u64) -> Sample {
     }
 }
 
-/// Two threads enqueue, and then one drains by `dequeue_all`.
-pub fn fill_then_drain<Q: Shared>(feed: Feed, times: Times) -> Sample {
+/// Two threads enqueue, and then one drains.
+pub fn fill_then_drain<Q: Shared>(calls: Calls, times: Times) -> Sample {
     let queue = Q::default();
-    let (_, filling) = together(2, |thread| feed.fill(&queue, times.share(thread, 2)));
+    let (_, filling) = together(2, |thread| {
+        calls.fill(&queue, times.share(EVENTS, thread, 2))
+    });
     let (mut batch, mut sum, mut last) = (Vec::new(), 0, None);
     let start = Instant::now();
-    while let Some(time) = queue.dequeue_all(&mut batch) {
-        assert!(last.replace(time) < Some(time));
-        sum += batch.iter().sum::<u64>();
+    while let Some((time, _, some)) = calls.take(&queue, &mut batch) {
+        assert!(last.replace(time) <= Some(time));
+        sum += some;
     }
     per_event(filling + start.elapsed(), sum)
 }
@@ -137,14 +152,11 @@ fn at_once<S: Default + Send>(
     (states, per_event(elapsed, sums.iter().sum()))
 }
 
-/// Producers and consumers at once, the consumers by `dequeue_all`.
-pub fn stream<Q: Shared>(feed: Feed, times: Times, threads: u64) -> Sample {
+/// Producers and consumers at once.
+pub fn stream<Q: Shared>(calls: Calls, times: Times, threads: u64) -> Sample {
     let queue = Q::default();
-    let produce = |_: &mut _, thread, of| feed.fill(&queue, times.share(thread, of));
-    let consume = |batch: &mut Vec<u64>| {
-        queue.dequeue_all(batch)?;
-        Some((batch.len() as u64, batch.iter().sum()))
-    };
+    let produce = |_: &mut _, thread, of| calls.fill(&queue, times.share(EVENTS, thread, of));
+    let consume = |batch: &mut _| (calls.take(&queue, batch)).map(|(_, count, sum)| (count, sum));
     at_once(threads, produce, consume).1
 }
 
@@ -156,7 +168,7 @@ pub fn tail<Q: Shared>(times: Times, threads: u64, share: f64) -> Sample {
     }
     let queue = Q::default();
     let produce = |calls: &mut _, thread, of| {
-        for (time, event) in times.share(thread, of) {
+        for (time, event) in times.share(EVENTS, thread, of) {
             timed(calls, || {
                 queue.enqueue(event, time);
                 Some(())
@@ -172,22 +184,45 @@ pub fn tail<Q: Shared>(times: Times, threads: u64, share: f64) -> Sample {
     }
 }
 
-/// Every thread dequeues an event and enqueues it later, with 4,096 pending.
-pub fn hold<Q: Shared>(times: Times, threads: u64) -> Sample {
-    const PENDING: u64 = 4096;
+/// Every thread dequeues an event and enqueues it later. The pending events turn over at least once.
+pub fn hold<Q: Shared>(times: Times, pending: u64, threads: u64) -> Sample {
     let delay = |nth| 1 + times.of(nth) % (1 << 32);
+    let operations = EVENTS.max(pending);
     let queue = Q::default();
-    queue.fill((0..PENDING).map(|event| (delay(event), event)));
+    queue.fill((0..pending).map(|event| (delay(event), event)));
     let (_, elapsed) = together(threads, |thread| {
-        for (_, nth) in times.share(thread, threads) {
+        for (_, nth) in times.share(operations, thread, threads) {
             let (time, event) = queue.dequeue().expect("most events are pending");
-            queue.enqueue(event, time + delay(PENDING + nth));
+            queue.enqueue(event, time + delay(pending + nth));
         }
     });
     let left = std::iter::from_fn(|| queue.dequeue()).map(|(_, event)| event);
-    assert_eq!(left.sum::<u64>(), (0..PENDING).sum::<u64>());
+    assert_eq!(left.sum::<u64>(), (0..pending).sum::<u64>());
     Sample {
         elapsed,
-        operations: EVENTS,
+        operations,
+    }
+}
+
+/// The longest single call while one thread enqueues a million events and then dequeues them. Each
+/// call counts with the least of its times in two passes, which leaves out the system's interruptions.
+pub fn longest_call<Q: Shared>(times: Times) -> Sample {
+    const BACKLOG: u64 = 1_000_000;
+    let mut least = vec![Duration::MAX; 2 * BACKLOG as usize];
+    for _ in 0..2 {
+        let (queue, mut start) = (Q::default(), Instant::now());
+        for (nth, least) in (0..).zip(&mut least) {
+            if nth < BACKLOG {
+                queue.enqueue(nth, times.of(nth));
+            } else {
+                queue.dequeue().expect("an event is pending");
+            }
+            let end = Instant::now();
+            *least = (end - std::mem::replace(&mut start, end)).min(*least);
+        }
+    }
+    Sample {
+        elapsed: least.into_iter().max().unwrap(),
+        operations: 1,
     }
 }

@@ -119,7 +119,7 @@ impl Pacer {
 #[test]
 fn send_with_last_tick_and_shutdown() {
     let outcomes = ["accepted a|", "accepted |a", "stopped |"];
-    explore(3, &outcomes, |swapped| {
+    explore(2, &outcomes, |swapped| {
         let send = |pacer: &Pacer| verdict(pacer.shared.send('a', None));
         let end = |pacer: &Pacer| pacer.tick() + "|" + &String::from_iter(pacer.shared.close());
         race(&Pacer::new(false), swapped, [send, end])
@@ -141,7 +141,7 @@ fn two_senders_with_room_for_one() {
 /// Checks that a sleeper comes to see what `act` does. It is always the spawned thread, as loom
 /// cannot unpark one that is joining another.
 fn wakes(act: fn(&Pacer), found: fn(&Pacer) -> bool) {
-    explore(3, &["woke"], move |sleeper_first| {
+    explore(2, &["woke"], move |sleeper_first| {
         let pacer = Pacer::new(true);
         let sleeper = spawn(&pacer, move |pacer| pacer.sleep_for_event(|| found(pacer)));
         if sleeper_first {

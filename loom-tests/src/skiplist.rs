@@ -1,11 +1,13 @@
 //! A stand-in for crossbeam-skiplist that loom can see: its bottom level, with its orderings.
 //!
 //! As there, a node is linked by a `SeqCst` exchange, removed by a `SeqCst` mark on its own link,
-//! unlinked by a `Release` exchange, and read with `Acquire`; the length is relaxed. A lock would
+//! unlinked by a `Release` exchange, and read with `Acquire`. A lock would
 //! add ordering that the real one lacks. For the same reason `pin` has no fence: a nested one has none.
 //! It still orders more in two ways: a search reads every earlier node, and on ARM the real loads
-//! only order what depends on them. Nodes live as long as the list, so reclamation is not modelled.
+//! only order what depends on them. Nothing is freed before the model's last list is
+//! dropped, so reclamation is not modelled.
 
+use std::cell::{Cell, RefCell};
 use std::ops::Bound;
 use std::sync::OnceLock;
 
@@ -16,10 +18,24 @@ use loom::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 const REMOVED: usize = 1;
 const END: usize = !REMOVED;
 
+thread_local! {
+    // Loom runs all of a model's threads on the test's own.
+    static LISTS: Cell<usize> = const { Cell::new(0) };
+    static GARBAGE: RefCell<Vec<Box<dyn FnOnce()>>> = const { RefCell::new(Vec::new()) };
+}
+
 pub(crate) struct Guard;
 
+/// As the real one has, so that dropping a guard means something.
+impl Drop for Guard {
+    fn drop(&mut self) {}
+}
+
 impl Guard {
-    pub(crate) fn repin(&mut self) {}
+    #[allow(unsafe_code)]
+    pub(crate) unsafe fn defer_unchecked(&self, free: impl FnOnce() + 'static) {
+        GARBAGE.with_borrow_mut(|garbage| garbage.push(Box::new(free)));
+    }
 
     pub(crate) fn flush(&self) {}
 }
@@ -30,7 +46,8 @@ pub(crate) fn pin() -> Guard {
 
 #[allow(unsafe_code)]
 pub(crate) unsafe fn unprotected() -> &'static Guard {
-    &Guard
+    static GUARD: Guard = Guard;
+    &GUARD
 }
 
 struct Node<K, V> {
@@ -41,18 +58,26 @@ struct Node<K, V> {
 
 pub(crate) struct SkipList<K, V> {
     head: AtomicUsize,
-    len: AtomicUsize,
     /// The allocator. It is made of `std`'s types, so it gives loom no ordering.
     nodes: Vec<OnceLock<Node<K, V>>>,
     allocated: std::sync::atomic::AtomicUsize,
 }
 
 pub(crate) fn new<K, V>() -> SkipList<K, V> {
+    LISTS.set(LISTS.get() + 1);
     SkipList {
         head: AtomicUsize::new(END),
-        len: AtomicUsize::new(0),
         nodes: (0..12).map(|_| OnceLock::new()).collect(),
         allocated: 0.into(),
+    }
+}
+
+impl<K, V> Drop for SkipList<K, V> {
+    fn drop(&mut self) {
+        LISTS.set(LISTS.get() - 1);
+        if LISTS.get() == 0 {
+            GARBAGE.take().into_iter().for_each(|free| free());
+        }
     }
 }
 
@@ -63,10 +88,6 @@ struct Position<'a, K, V> {
 }
 
 impl<K, V> SkipList<K, V> {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.len.load(Relaxed) == 0
-    }
-
     fn entry(&self, link: usize) -> Option<Entry<'_, '_, K, V>> {
         let node = self.nodes.get(link / 2)?.get()?;
         Some(Entry { list: self, node })
@@ -110,19 +131,25 @@ impl<K: Ord + Copy, V> SkipList<K, V> {
         self.entry(self.search(|key| key >= bound).link)
     }
 
-    pub(crate) fn upper_bound(&self, bound: Bound<&K>, _: &Guard) -> Option<Entry<'_, '_, K, V>> {
-        let bound = included(bound);
-        self.search(|key| key > bound).before
+    pub(crate) fn insert(&self, key: K, value: V, guard: &Guard) -> RefEntry<'_, K, V> {
+        let own = self.allocated.load(Relaxed);
+        let entry = self.get_or_insert(key, value, guard);
+        assert!(
+            std::ptr::eq(entry.0.node, self.nodes[own].get().unwrap()),
+            "keys are unique"
+        );
+        entry
     }
 
-    pub(crate) fn insert(&self, key: K, value: V, _: &Guard) -> RefEntry<'_, K, V> {
+    pub(crate) fn get_or_insert(&self, key: K, value: V, _: &Guard) -> RefEntry<'_, K, V> {
         let own = 2 * self.allocated.fetch_add(1, Relaxed);
         let next = AtomicUsize::new(END);
         let node = self.nodes[own / 2].get_or_init(|| Node { key, value, next });
-        self.len.fetch_add(1, Relaxed);
         loop {
             let Position { before, link } = self.search(|other| *other >= key);
-            assert!(self.entry(link).is_none_or(|entry| *entry.key() != key));
+            if let Some(entry) = self.entry(link).filter(|entry| *entry.key() == key) {
+                return RefEntry(entry);
+            }
             node.next.store(link, Relaxed);
             if (self
                 .link_after(&before)
@@ -139,17 +166,6 @@ fn included<K>(bound: Bound<&K>) -> &K {
     match bound {
         Bound::Included(key) => key,
         _ => unreachable!("the queue searches by inclusive bounds"),
-    }
-}
-
-/// In no order, and with the removed nodes: it is only used to drop them.
-impl<K, V> IntoIterator for SkipList<K, V> {
-    type Item = (K, V);
-    type IntoIter = std::vec::IntoIter<(K, V)>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        let nodes = self.nodes.into_iter().filter_map(OnceLock::into_inner);
-        Vec::from_iter(nodes.map(|node| (node.key, node.value))).into_iter()
     }
 }
 
@@ -182,19 +198,20 @@ impl<'a, K: Ord, V> Entry<'a, '_, K, V> {
             .entry(self.list.search(|key| key > self.key()).link)
     }
 
-    pub(crate) fn remove(&self) {
-        if self.node.next.fetch_or(REMOVED, SeqCst) & REMOVED == 0 {
-            self.list.len.fetch_sub(1, Relaxed);
+    pub(crate) fn remove(&self) -> bool {
+        let first = self.node.next.fetch_or(REMOVED, SeqCst) & REMOVED == 0;
+        if first {
             self.list.search(|key| key >= self.key());
         }
+        first
     }
 }
 
 pub(crate) struct RefEntry<'a, K, V>(Entry<'a, 'a, K, V>);
 
 impl<K: Ord, V> RefEntry<'_, K, V> {
-    pub(crate) fn remove(&self, _: &Guard) {
-        self.0.remove();
+    pub(crate) fn remove(&self, _: &Guard) -> bool {
+        self.0.remove()
     }
 
     pub(crate) fn release(self, _: &Guard) {}

@@ -24,8 +24,6 @@ const SIGN: u64 = 1 << 63;
 /// # Ok::<(), TimeError>(())
 /// ```
 #[derive(Clone, Copy, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(try_from = "f64", into = "f64"))]
 pub struct FloatTime(f64);
 
 impl FloatTime {

@@ -3,12 +3,16 @@
 mod float;
 mod integer;
 mod nanos;
+#[cfg(feature = "serde")]
+mod saved;
 
 use std::fmt::{self, Debug};
 use std::hash::Hash;
 
 pub use float::FloatTime;
 pub use nanos::Nanos;
+#[cfg(feature = "serde")]
+pub(crate) use saved::Exact;
 
 /// A point in time: any integer of up to 64 bits, [`Nanos`] or [`FloatTime`].
 ///

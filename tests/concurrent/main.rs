@@ -1,56 +1,9 @@
 //! `ConcurrentEventQueue` through its public API.
 
 mod edges;
+mod events;
 mod model;
 #[cfg(feature = "serde")]
 mod saving;
 mod threads;
 mod waiting;
-
-use std::cell::Cell;
-use std::sync::Arc;
-
-/// An event that is `Send` but neither `Sync` nor `Clone`.
-#[derive(Debug)]
-struct Event {
-    value: Cell<u32>,
-    fault: Option<Fault>,
-    _alive: Arc<()>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Fault {
-    InDrop,
-    InEq,
-}
-
-impl PartialEq for Event {
-    fn eq(&self, other: &Self) -> bool {
-        assert_ne!(self.fault, Some(Fault::InEq));
-        self.value == other.value
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        assert!(self.fault != Some(Fault::InDrop) || std::thread::panicking());
-    }
-}
-
-/// Makes events, and knows how many have not been dropped.
-#[derive(Default)]
-struct Census(Arc<()>);
-
-impl Census {
-    fn event(&self, value: u32, fault: Option<Fault>) -> Event {
-        Event {
-            value: Cell::new(value),
-            fault,
-            _alive: self.0.clone(),
-        }
-    }
-
-    fn alive(&self) -> usize {
-        Arc::strong_count(&self.0) - 1
-    }
-}

@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use crate::{Census, Event, Fault};
+use crate::events::{Census, Event, Fault};
 
 type Item = (u32, Option<Fault>);
 
@@ -17,6 +17,7 @@ enum Call {
     Enqueue(u64, Item, usize),
     Produce(Vec<(u64, Item)>, usize),
     Dequeue,
+    DequeueDue(u64),
     DequeueAll,
     DequeueAllAt(u64),
     DequeueThrough(u64),
@@ -38,6 +39,7 @@ fn call() -> impl Strategy<Value = Call> {
         2 => (prop::collection::vec((time(), item()), 0..4), repeats())
             .prop_map(|(events, n)| Call::Produce(events, n)),
         4 => Just(Call::Dequeue),
+        2 => time().prop_map(Call::DequeueDue),
         1 => Just(Call::DequeueAll),
         1 => time().prop_map(Call::DequeueAllAt),
         1 => time().prop_map(Call::DequeueThrough),
@@ -146,6 +148,14 @@ impl Both {
                     .pop_first()
                     .map(|(place, item)| (place.0, item));
                 assert_eq!(pairs(queue.dequeue()).pop(), first);
+            }
+            Call::DequeueDue(now) => {
+                let first = model
+                    .events
+                    .first_entry()
+                    .filter(|first| first.key().0 <= now);
+                let due = first.map(|first| (first.key().0, first.remove()));
+                assert_eq!(pairs(queue.dequeue_due(now)).pop(), due);
             }
             Call::DequeueAll => {
                 let batch = queue.dequeue_all();

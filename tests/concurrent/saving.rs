@@ -59,9 +59,26 @@ fn impossible_contents_are_refused() {
     );
     assert_eq!(load(&[(2, 9)], &[(6, 0, 8), (5, 1, 7)]), None);
     assert_eq!(load(&[(2, 9)], &[(5, 1, 7), (5, 1, 8)]), None);
+    assert_eq!(load(&[(2, 9)], &[(5, 1, 7), (6, 1, 8)]), None);
     assert_eq!(load(&[(2, 9)], &[(5, 2, 7)]), None);
     assert_eq!(load(&[(2, 9), (1, 8)], &[]), None);
     assert_eq!(load(&[(u64::MAX, 9)], &[]), None);
+}
+
+#[test]
+fn sparse_numbers_take_no_memory_and_unused_ones_match_nothing() {
+    let events = Vec::from_iter((0..1000_u32).map(|nth| (5_u64, u64::from(nth) << 50, nth)));
+    let mut queue = Queue::new();
+    let used = allocation_counter::measure(|| {
+        queue = reload(&(vec![(1_u64 << 62, 9_u64)], &events)).unwrap()
+    });
+    assert!(used.bytes_current < 40_000, "{} bytes", used.bytes_current);
+
+    let own: (u64, u64, u64) = reload(&queue.enqueue(1000, 5)).unwrap();
+    let cancel = |issuer: u64, number: u64| queue.cancel(reload(&(issuer, 5_u64, number)).unwrap());
+    assert_eq!([cancel(9, 700 << 50), cancel(9, 1)], [Some(700), None]);
+    assert_eq!([cancel(own.0, u64::MAX), cancel(own.0, 3 << 50)], [None; 2]);
+    assert_eq!(cancel(own.0, own.2), Some(1000));
 }
 
 #[test]

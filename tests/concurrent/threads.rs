@@ -1,12 +1,12 @@
-//! The five promises, on real threads and the real skiplist.
+//! The promises, on real threads and the real skiplist. `concurrent_steps` has the one about stalls.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
-use std::sync::{Barrier, Mutex, mpsc};
+use std::sync::{Barrier, Mutex};
 use std::thread::{scope, yield_now};
 
 use cotick::ConcurrentEventQueue;
 
-use crate::Census;
+use crate::events::{Census, Event};
 
 const EACH: u32 = 20_000;
 
@@ -23,7 +23,7 @@ impl Drop for Stop<'_> {
 fn every_event_comes_out_exactly_once() {
     let (queue, census) = (&ConcurrentEventQueue::new(), &Census::default());
     let (out, producing) = (&Mutex::new(Vec::new()), &AtomicU32::new(3));
-    let record = &|event: crate::Event| out.lock().unwrap().push(event.value.get());
+    let record = &|event: Event| out.lock().unwrap().push(event.value.get());
     scope(|scope| {
         for thread in 0..3 {
             scope.spawn(move || {
@@ -136,33 +136,27 @@ fn no_earlier_event_is_passed_over() {
     });
 }
 
-/// The places where a user's code can stall a thread: a producer with unflushed events, and a `Drop`.
+/// With `min_time` and then `dequeue`, one consumer would take the event after the one that it saw.
 #[test]
-fn a_stalled_thread_stops_no_other() {
-    struct Stall(Option<(mpsc::Sender<()>, mpsc::Receiver<()>)>);
-    impl Drop for Stall {
-        fn drop(&mut self) {
-            if let Some((stalled, resume)) = &self.0 {
-                stalled.send(()).unwrap();
-                resume.recv().unwrap_err();
+fn no_consumer_takes_an_event_before_it_is_due() {
+    let queue = &ConcurrentEventQueue::from_iter((0..EACH).map(|time| (time, ())));
+    let clock = &AtomicU32::new(0);
+    let consume = move || {
+        let mut fired = 0;
+        while let now @ ..EACH = clock.fetch_add(1, SeqCst) / 2 {
+            while let Some((time, ())) = queue.dequeue_due(now) {
+                assert!(time <= now);
+                fired += 1;
             }
         }
-    }
-    let queue = ConcurrentEventQueue::<Stall>::new();
-    let ((stalled, has_stalled), (resume, resumed)) = (mpsc::channel(), mpsc::channel());
-    queue.enqueue(Stall(Some((stalled, resumed))), 1);
-    scope(|scope| {
-        scope.spawn(|| {
-            let mut producer = queue.producer();
-            producer.enqueue(Stall(None), 1);
-            queue.clear();
-        });
-        has_stalled.recv().unwrap();
-        (0..1000).for_each(|_| _ = queue.enqueue(Stall(None), 1));
-        assert_eq!(queue.dequeue_all_at(1).len(), 1000);
-        drop(resume);
+        fired
+    };
+    let fired = scope(|scope| {
+        [(); 3]
+            .map(|()| scope.spawn(consume))
+            .map(|c| c.join().unwrap())
     });
-    assert_eq!(queue.len(), 1);
+    assert_eq!(fired.iter().sum::<u32>(), EACH);
 }
 
 /// The consumer has many entries to get through while the others add at its time without end.

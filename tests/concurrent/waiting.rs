@@ -1,7 +1,10 @@
 //! Sleeping consumers. A lost wake-up would hang these; none depends on how long anything takes.
 
 use std::ops::Bound::{Excluded, Unbounded};
-use std::sync::Barrier;
+use std::pin::pin;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Arc, Barrier};
+use std::task::{Context, Poll, Wake, Waker};
 use std::thread::scope;
 use std::time::{Duration, Instant};
 
@@ -87,4 +90,51 @@ fn two_threads_hand_an_event_back_and_forth() {
         relay(&here, &there);
     });
     assert_eq!(here.dequeue(), Some((1, 6000)));
+}
+
+#[derive(Default)]
+struct Task(AtomicU32);
+
+impl Wake for Task {
+    fn wake(self: Arc<Self>) {
+        self.0.fetch_add(1, SeqCst);
+    }
+}
+
+impl Task {
+    fn poll<F: Future + Send>(self: &Arc<Self>, future: std::pin::Pin<&mut F>) -> Poll<F::Output> {
+        future.poll(&mut Context::from_waker(&Waker::from(self.clone())))
+    }
+}
+
+#[test]
+fn a_task_is_woken_through_its_latest_waker_by_an_event_in_its_range() {
+    let (queue, [old, new]) = (Queue::new(), [(); 2].map(|()| Arc::<Task>::default()));
+    let wakes = || [&old, &new].map(|task| task.0.load(SeqCst));
+    let mut waiter = queue.waiter();
+    let mut wait = pin!(waiter.wait_async(..9));
+    assert!(old.poll(wait.as_mut()).is_pending() && new.poll(wait.as_mut()).is_pending());
+    queue.enqueue(0, 9);
+    assert_eq!(wakes(), [0, 0]);
+    queue.enqueue(0, 8);
+    assert_eq!((wakes(), new.poll(wait)), ([0, 1], Poll::Ready(Ready(8))));
+}
+
+#[test]
+fn a_cancelled_wait_loses_nothing_and_is_not_woken() {
+    let (queue, task) = (Queue::new(), Arc::<Task>::default());
+    let mut waiter = queue.waiter();
+    {
+        let mut wait = pin!(waiter.wait_async(..));
+        assert!(task.poll(wait.as_mut()).is_pending());
+        queue.wake();
+    }
+    assert_eq!(task.poll(pin!(waiter.wait_async(..))), Poll::Ready(Woken));
+    assert!(task.poll(pin!(waiter.wait_async(..))).is_pending());
+    queue.enqueue(0, 3);
+    assert_eq!(task.0.load(SeqCst), 1);
+    assert_eq!(
+        task.poll(pin!(waiter.wait_async(..))),
+        Poll::Ready(Ready(3))
+    );
 }

@@ -114,3 +114,41 @@ fn a_steady_hold_hardly_allocates() {
         assert!(allocations < 200, "{allocations} allocations");
     }
 }
+
+#[test]
+fn memory_comes_back_after_a_burst_and_keys_still_work() {
+    const BURST: u64 = 50_000;
+    let mut keys = Vec::with_capacity(100);
+    let mut queue = Queue::new();
+    let used = measure(|| {
+        for event in 0..BURST {
+            queue.enqueue(event, scattered(event));
+            if event % 500 == 0 {
+                keys.push(queue.enqueue(event, u64::MAX));
+            }
+        }
+        queue.dequeue_through(u64::MAX - 1);
+        churn(&mut queue, BURST);
+    });
+    assert!(used.bytes_current < 200_000, "{} bytes", used.bytes_current);
+    assert!(
+        queue
+            .iter()
+            .map(|(_, &event)| event)
+            .eq((0..BURST).step_by(500))
+    );
+    for (key, event) in keys.into_iter().zip((0..).step_by(500)) {
+        assert_eq!([queue.cancel(key), queue.cancel(key)], [Some(event), None]);
+    }
+}
+
+#[test]
+fn a_queue_that_fills_and_empties_in_turn_keeps_its_memory() {
+    let mut queue = Queue::new();
+    let mut cycle = || {
+        queue.extend((0..20_000).map(|event| (7, event)));
+        while queue.dequeue().is_some() {}
+    };
+    (0..2).for_each(|_| cycle());
+    assert_eq!(measure(|| (0..3).for_each(|_| cycle())).count_total, 0);
+}

@@ -112,3 +112,10 @@ fn the_borrowing_iterator_counts_only_live_events() {
     let mut pairs = queue.iter();
     assert_eq!((pairs.next(), pairs.len()), (Some((0, &())), 99));
 }
+
+#[test]
+fn only_an_event_that_is_due_is_dequeued() {
+    let mut queue = SortedEventQueue::from_iter([(-1_i8, 'a'), (5, 'b')]);
+    let taken = [-2, -1, 4, 9, 9].map(|now| queue.dequeue_due(now));
+    assert_eq!(taken, [None, Some((-1, 'a')), None, Some((5, 'b')), None]);
+}

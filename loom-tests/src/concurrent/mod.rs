@@ -1,18 +1,9 @@
-//! The concurrent queue's protocol. Here a word has two slots and a run at most four.
+//! The concurrent queue, through its own methods, with the tiny sizes of `sync::queue_sizes`.
+//!
+//! An outcome lists what each call got, and last what was left, with `|` between.
 
-#[path = "../../../src/queue/concurrent/gate.rs"]
-mod gate;
-#[path = "../../../src/queue/concurrent/run.rs"]
-mod run;
-#[path = "../../../src/queue/concurrent/sleepers.rs"]
-mod sleepers;
-#[path = "../../../src/queue/concurrent/timeline.rs"]
-mod timeline;
-#[path = "../../../src/queue/concurrent/view.rs"]
-mod view;
-
+mod fronts;
 mod taking;
-pub(crate) mod typed;
 mod waiting;
 
 use std::collections::BTreeSet;
@@ -22,20 +13,21 @@ use std::sync::{Arc, Mutex};
 
 use loom::thread::{self, JoinHandle};
 
-use timeline::{Extent, Place, Timeline};
+use crate::ConcurrentEventQueue;
+use crate::queue::concurrent::ConcurrentKey;
 
 #[derive(Clone)]
-struct Queue {
+pub(crate) struct Queue {
     /// loom's threads are coroutines of one thread, so an `Rc` will do, and it orders nothing.
-    timeline: Rc<Timeline<char>>,
-    swapped: bool,
+    queue: Rc<ConcurrentEventQueue<char>>,
+    pub(crate) swapped: bool,
 }
 
 impl Deref for Queue {
-    type Target = Timeline<char>;
+    type Target = ConcurrentEventQueue<char>;
 
     fn deref(&self) -> &Self::Target {
-        &self.timeline
+        &self.queue
     }
 }
 
@@ -45,7 +37,7 @@ impl Queue {
         thread::spawn(move || work(&queue))
     }
 
-    fn race<A: 'static, B: 'static>(
+    pub(crate) fn race<A: 'static, B: 'static>(
         &self,
         a: impl FnOnce(&Self) -> A + 'static,
         b: impl FnOnce(&Self) -> B + 'static,
@@ -60,44 +52,47 @@ impl Queue {
         }
     }
 
-    fn cancelled(&self, place: Place) -> String {
-        String::from_iter(self.cancel(place))
+    /// Enqueues each letter at the time that the digit after it gives, as in `"a5 b7"`.
+    fn add(&self, events: &str) -> Vec<ConcurrentKey> {
+        (timed(events).map(|(time, event)| self.enqueue(event, time))).collect()
     }
 
-    fn enqueue(&self, event: char, time: u64) -> Place {
-        self.push(time, event, || ())
+    fn flush(&self, events: &str) {
+        self.producer().extend(timed(events));
     }
 
-    /// Leaves `event` alone in a run that has three slots free.
-    fn open_run(&self, event: char, time: u64) -> Place {
-        let single = self.enqueue('-', time);
-        let place = self.enqueue(event, time);
-        assert_eq!(self.cancel(single), Some('-'));
-        place
+    /// Makes a front of all the events so far.
+    fn sort(&self) {
+        let key = self.enqueue('-', 0);
+        assert_eq!(
+            (self.dequeue_all_at(0), self.cancel(key)),
+            (vec!['-'], None)
+        );
     }
 
-    fn dequeue(&self) -> String {
-        self.pop().map(|(_, event)| event).into_iter().collect()
+    fn cancelled(&self, key: ConcurrentKey) -> String {
+        String::from_iter(self.cancel(key))
     }
 
-    fn taken(&self, extent: Extent) -> String {
-        let mut events = String::new();
-        self.drain(0..=u64::MAX, extent, |_, taken| {
-            events.extend(taken.map(|(_, event)| event))
-        });
-        events
+    fn first(&self) -> String {
+        String::from_iter(self.dequeue().map(|(_, event)| event))
     }
 
-    fn dequeue_all(&self) -> String {
-        self.taken(Extent::FirstTime)
+    fn batch(&self) -> String {
+        String::from_iter(self.dequeue_all().unwrap_or_default().1)
     }
 
     /// What is left once the other threads have ended.
     fn rest(&self) -> String {
-        let events = self.taken(Extent::AllTimes);
-        assert!(self.runs.is_empty());
+        let len = self.len();
+        let events = String::from_iter(std::iter::from_fn(|| Some(self.dequeue()?.1)));
+        assert_eq!((events.len(), self.len()), (len, 0));
         events
     }
+}
+
+fn timed(events: &str) -> impl Iterator<Item = (u64, char)> {
+    (events.split(' ')).map(|event| (event[1..].parse().unwrap(), event.as_bytes()[0].into()))
 }
 
 /// Explores schedules with up to `preemptions`, unless `LOOM_MAX_PREEMPTIONS` says otherwise, and
@@ -105,15 +100,16 @@ impl Queue {
 ///
 /// loom remembers only the last access to an atomic, and so misses some schedules in which the later
 /// thread goes first. Hence each race is also run with its sides swapped.
-fn explore(preemptions: usize, outcomes: &[&str], model: fn(Queue) -> String) {
+pub(crate) fn explore(preemptions: usize, outcomes: &[&str], model: fn(Queue) -> String) {
     let seen = Arc::new(Mutex::new(BTreeSet::new()));
     for swapped in [false, true] {
         let seen = seen.clone();
         let mut builder = loom::model::Builder::new();
         builder.preemption_bound.get_or_insert(preemptions);
+        builder.max_branches = 10_000;
         builder.check(move || {
-            let timeline = Rc::new(Timeline::new());
-            let outcome = model(Queue { timeline, swapped });
+            let queue = Rc::default();
+            let outcome = model(Queue { queue, swapped });
             seen.lock().unwrap().insert(outcome);
         });
     }

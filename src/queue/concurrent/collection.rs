@@ -4,18 +4,19 @@ use std::iter::FusedIterator;
 use std::vec;
 
 use super::ConcurrentEventQueue;
-use super::timeline::Place;
-use crate::Time;
+use super::place::Place;
+use crate::time::Time;
 
 /// These read events in place, so they need exclusive access: another thread could take an event
 /// while it was being read.
 impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
-    /// The events in the order in which they would be dequeued, in constant time each.
+    /// The events in the order in which they would be dequeued. It sorts them first, in O(*n* log *n*).
     pub fn iter(&mut self) -> impl Iterator<Item = (T, &E)> {
-        (self.timeline.iter()).map(|(place, event)| (T::from_ordinal(place.time), event))
+        (self.timeline.ordered().into_iter())
+            .map(|(place, event)| (T::from_ordinal(place.time), event))
     }
 
-    /// The time of the first event equal to `event`, in O(*n*).
+    /// The time of the first event equal to `event`, at the cost of [`iter`](Self::iter).
     pub fn time_of(&mut self, event: &E) -> Option<T>
     where
         E: PartialEq,
@@ -23,20 +24,21 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
         Some(T::from_ordinal(self.place_of(event)?.time))
     }
 
-    /// Drops the first event equal to `event`, and gives its time, in O(*n*).
+    /// Drops the first event equal to `event`, and gives its time, at the cost of [`iter`](Self::iter).
     pub fn remove(&mut self, event: &E) -> Option<T>
     where
         E: PartialEq,
     {
         let place = self.place_of(event)?;
-        self.cancel_at(place).map(|_| T::from_ordinal(place.time))
+        (self.timeline.cancel(place.sequence())).map(|_| T::from_ordinal(place.time))
     }
 
     fn place_of(&mut self, event: &E) -> Option<Place>
     where
         E: PartialEq,
     {
-        (self.timeline.iter()).find_map(|(place, other)| (other == event).then_some(place))
+        (self.timeline.ordered().into_iter())
+            .find_map(|(place, other)| (other == event).then_some(place))
     }
 }
 
@@ -60,13 +62,9 @@ impl<E, T: Time> IntoIterator for ConcurrentEventQueue<E, T> {
     type IntoIter = ConcurrentIntoIter<E, T>;
 
     fn into_iter(mut self) -> Self::IntoIter {
-        let mut events = Vec::with_capacity(self.len());
-        for (start, mut run) in self.timeline.take_runs() {
-            events.extend(
-                run.drain()
-                    .map(|event| (T::from_ordinal(start.time), event)),
-            );
-        }
+        let events = self.timeline.take_all().into_iter();
+        let events =
+            Vec::from_iter(events.map(|(place, event)| (T::from_ordinal(place.time), event)));
         ConcurrentIntoIter(events.into_iter())
     }
 }

@@ -4,7 +4,10 @@
 
 use std::mem::ManuallyDrop;
 
-use super::timeline::{Place, Timeline};
+use super::chunk::Word;
+use super::place::Place;
+use super::timeline::Timeline;
+use super::view::in_order;
 use crate::sync::RwLock;
 use crate::sync::atomic::AtomicBool;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -28,15 +31,20 @@ impl Gate {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pass<T>(&self, taken: T) -> T {
         // The lock may panic if the viewer itself takes. Its events must not be dropped then.
         let taken = ManuallyDrop::new(taken);
         // Acquire: pairs with the store in `Reopen`, so the viewer's reads are over.
         if self.shut.load(Acquire) {
-            drop(self.lock.read());
+            self.wait();
         }
         ManuallyDrop::into_inner(taken)
+    }
+
+    #[cold]
+    fn wait(&self) {
+        drop(self.lock.read());
     }
 }
 
@@ -49,30 +57,24 @@ impl Drop for Reopen<'_> {
     }
 }
 
+/// The number that an event was loaded with, if any, and the event.
+pub(super) type Viewed<'a, E> = (Option<u64>, &'a E);
+
 impl<E> Timeline<E> {
     /// Shows `view` the pending events in order. Takers wait until it returns; enqueuers do not.
-    pub(super) fn hold<R>(&self, view: impl FnOnce(&[(Place, &E)]) -> R) -> R {
+    pub(super) fn hold<R>(&self, view: impl FnOnce(&[(Place, Viewed<'_, E>)]) -> R) -> R {
         let _lock = self.gate.lock.write();
         // Relaxed: `touch` publishes it.
         self.gate.shut.store(true, Relaxed);
         let _reopen = Reopen(&self.gate);
         let guard = &skiplist::pin();
-        let horizon = self.horizon();
-        let mut events = Vec::new();
-        let mut parts = Vec::from([0..=self.last_time(u64::MAX, guard)]);
-        while let Some(times) = parts.pop() {
-            let entries = self.entries(*times.start(), guard);
-            for (start, run) in entries.take_while(|(start, _)| times.contains(&start.time)) {
-                if start.sequence >= horizon {
-                    self.skip(start.time, *times.end(), &mut parts, guard);
-                    break;
-                }
-                // SAFETY: whoever takes one of these stops at the gate, which outlives `events`,
-                // and the lock keeps out other viewers.
-                let seen = run.touch().flat_map(|offer| unsafe { offer.peek() });
-                events.extend(seen.map(|(slot, event)| (start.plus(slot), event)));
-            }
-        }
-        view(&events)
+        // SAFETY: it was pending when touched, so whoever takes it stops at the gate, which outlives
+        // the reference. The lock keeps out other viewers.
+        let read = |word: &_, lane| {
+            (Word::saved_as(word, lane), unsafe {
+                Word::peek(word, lane)
+            })
+        };
+        view(&in_order(self.pending(Word::touch, read, guard)))
     }
 }

@@ -4,7 +4,9 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::timeline::Place;
+#[cfg(feature = "serde")]
+use super::loaded::Loaded;
+use super::log::Log;
 
 /// Names one event of one [`ConcurrentEventQueue`](super::ConcurrentEventQueue), for cancelling it.
 ///
@@ -13,59 +15,82 @@ use super::timeline::Place;
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ConcurrentKey {
     issuer: u64,
+    /// Part of the stored form. The number alone finds the event.
     time: u64,
-    sequence: u64,
+    #[cfg_attr(feature = "serde", serde(rename = "sequence"))]
+    number: u64,
 }
 
-/// Which queue gave out the key of each sequence number.
-///
-/// A loaded queue honours the keys of the events that it was saved with, but issues new ones in its
-/// own name: the queue that was saved may live on, and use the same numbers for other events.
-pub(super) struct Issuers {
-    own: u64,
-    /// Each earlier issuer after the end of its sequence numbers, ascending.
-    earlier: Vec<(u64, u64)>,
+/// Turns sequence numbers into keys and back.
+pub(super) struct Keys {
+    issuer: u64,
+    /// What turns a new event's sequence number into its key's number. It is 0 unless loaded.
+    offset: u64,
+    #[cfg(feature = "serde")]
+    loaded: Loaded,
 }
 
-impl Issuers {
-    pub(super) fn new(earlier: Vec<(u64, u64)>) -> Self {
+impl Keys {
+    pub(super) fn new() -> Self {
         // Counting keeps apart the queues of a process, and a random start those of two.
         static NEXT: LazyLock<AtomicU64> =
             LazyLock::new(|| AtomicU64::new(RandomState::new().hash_one(())));
-        let own = NEXT.fetch_add(1, Relaxed);
-        Self { own, earlier }
-    }
-
-    #[inline]
-    fn of(&self, sequence: u64) -> u64 {
-        let index = self.earlier.partition_point(|&(end, _)| end <= sequence);
-        self.earlier.get(index).map_or(self.own, |&(_, id)| id)
-    }
-
-    /// The `earlier` issuers of a queue that is loaded with just these sequence numbers.
-    #[cfg(feature = "serde")]
-    pub(super) fn among(&self, sequences: impl Iterator<Item = u64>) -> Vec<(u64, u64)> {
-        let mut ends = std::collections::BTreeMap::new();
-        for sequence in sequences {
-            let end = ends.entry(self.of(sequence)).or_default();
-            *end = (sequence + 1).max(*end);
+        Self {
+            issuer: NEXT.fetch_add(1, Relaxed),
+            offset: 0,
+            #[cfg(feature = "serde")]
+            loaded: Loaded::default(),
         }
-        let mut earlier: Vec<_> = ends.into_iter().map(|(id, end)| (end, id)).collect();
-        earlier.sort_unstable();
-        earlier
     }
 
-    #[inline]
-    pub(super) fn key(&self, Place { time, sequence }: Place) -> ConcurrentKey {
+    #[inline(always)]
+    pub(super) fn issue(&self, time: u64, sequence: u64) -> ConcurrentKey {
         ConcurrentKey {
-            issuer: self.of(sequence),
+            issuer: self.issuer,
             time,
-            sequence,
+            number: sequence + self.offset,
         }
     }
 
-    pub(super) fn place(&self, key: ConcurrentKey) -> Option<Place> {
-        let ConcurrentKey { time, sequence, .. } = key;
-        (key.issuer == self.of(sequence)).then_some(Place { time, sequence })
+    /// The sequence number of a key's event. It may have gone.
+    #[inline(always)]
+    #[cfg_attr(not(feature = "serde"), expect(unused_variables))]
+    pub(super) fn sequence<E>(&self, key: ConcurrentKey, log: &Log<E>) -> Option<u64> {
+        #[cfg(feature = "serde")]
+        if let Some(issuer) = self.loaded.issuer(key.number) {
+            return (self.loaded.sequence(key.number, log)).filter(|_| key.issuer == issuer);
+        }
+        (key.issuer == self.issuer).then(|| key.number - self.offset)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl Keys {
+    /// The keys of a queue that starts with the `loaded` events.
+    pub(super) fn after(loaded: Loaded) -> Self {
+        let offset = loaded.offset();
+        Self {
+            offset,
+            loaded,
+            ..Self::new()
+        }
+    }
+
+    /// The number in an event's key, given the one that it was loaded with, if any.
+    pub(super) fn number(&self, sequence: u64, saved_as: Option<u64>) -> u64 {
+        saved_as.unwrap_or(sequence + self.offset)
+    }
+
+    /// Those who issued these numbers, each after the end of its own, ascending.
+    pub(super) fn issuers(&self, numbers: impl Iterator<Item = u64>) -> Vec<(u64, u64)> {
+        let mut ends = std::collections::BTreeMap::new();
+        for number in numbers {
+            let issuer = self.loaded.issuer(number).unwrap_or(self.issuer);
+            let end = ends.entry(issuer).or_default();
+            *end = (number + 1).max(*end);
+        }
+        let mut issuers = Vec::from_iter(ends.into_iter().map(|(issuer, end)| (end, issuer)));
+        issuers.sort_unstable();
+        issuers
     }
 }

@@ -1,40 +1,45 @@
 //! The queue that any thread fills and drains.
 //!
-//! `timeline`, `run`, `sleepers`, `view` and `gate` are the protocol, which loom checks.
-//! The rest gives it types.
+//! Begin with `timeline`, which has the protocol and its proof. `collection`, `key`, `loaded`,
+//! `producer`, `saved`, `waiter` and this file give it types. loom compiles all of it.
 
+mod back_off;
+mod chunk;
 mod collection;
+mod directory;
+mod drain;
+mod front;
 #[cfg(feature = "serde")]
 mod gate;
+mod hint;
+mod index;
 mod key;
+mod link;
+#[cfg(feature = "serde")]
+mod loaded;
+mod log;
+mod lookup;
+mod place;
 mod producer;
-mod run;
 #[cfg(feature = "serde")]
 mod saved;
+mod select;
 mod sleepers;
-mod stripes;
-#[cfg(test)]
-mod tests;
 mod timeline;
 mod view;
 mod waiter;
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::RangeInclusive;
 
 pub use collection::ConcurrentIntoIter;
 pub use key::ConcurrentKey;
 pub use producer::Producer;
 pub use waiter::{Waiter, Wakeup};
 
-use crate::Time;
-use key::Issuers;
-use run::Taken;
-use stripes::Stripes;
-use timeline::{Extent, Place, Timeline};
-
-const ALL_TIMES: RangeInclusive<u64> = 0..=u64::MAX;
+use crate::time::Time;
+use key::Keys;
+use timeline::Timeline;
 
 /// A lock-free queue of events by time, FIFO among equal times, that any thread fills and drains.
 ///
@@ -65,8 +70,8 @@ const ALL_TIMES: RangeInclusive<u64> = 0..=u64::MAX;
 /// 5. A call that takes many events ends even while others keep enqueuing. Two consumers may split
 ///    one time between them.
 ///
-/// These, not full linearizability, are the contract. Costs are expected ones, without contention,
-/// and *n* is the number of events.
+/// These, not full linearizability, are the contract. Costs are amortised, for evenly spread times
+/// and no contention, and *n* is the number of events.
 ///
 /// # Threads
 ///
@@ -88,8 +93,7 @@ const ALL_TIMES: RangeInclusive<u64> = 0..=u64::MAX;
 /// ```
 pub struct ConcurrentEventQueue<E, T = u64> {
     timeline: Timeline<E>,
-    stripes: Stripes,
-    issuers: Issuers,
+    keys: Keys,
     time: PhantomData<T>,
 }
 
@@ -98,8 +102,7 @@ impl<E, T> ConcurrentEventQueue<E, T> {
     pub fn new() -> Self {
         Self {
             timeline: Timeline::new(),
-            stripes: Stripes::default(),
-            issuers: Issuers::new(Vec::new()),
+            keys: Keys::new(),
             time: PhantomData,
         }
     }
@@ -109,119 +112,119 @@ impl<E, T> ConcurrentEventQueue<E, T> {
     /// It is exact when no other call is under way, and an estimate otherwise. To decide whether
     /// there is work, use [`is_empty`](Self::is_empty).
     pub fn len(&self) -> usize {
-        self.stripes.len()
+        self.timeline.log.len()
     }
 
-    /// A hint that costs one load. It is `false` if a pending event's enqueue happened before it.
-    #[inline]
+    /// A hint that costs two relaxed loads. It is `false` if a pending event's enqueue happened before
+    /// it. After the last event has gone, it stays `false` until `min_time` is called.
+    #[inline(always)]
     pub(crate) fn looks_empty(&self) -> bool {
-        // A run is counted before it is linked, and until after it is removed.
-        self.timeline.runs.is_empty()
+        self.timeline.log.looks_empty()
     }
 }
 
 impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
-    /// Adds an event at any time, after those already there, in O(log *n*).
+    /// Adds an event at any time, after those already there, in O(1).
+    #[inline]
     pub fn enqueue(&self, event: E, time: T) -> ConcurrentKey {
-        let stripe = self.stripes.local();
-        stripe.added(1);
-        self.issuers.key(if stripe.should_search() {
-            (self.timeline).push(time.ordinal(), event, || stripe.found_run())
-        } else {
-            self.timeline.push_alone(time.ordinal(), event)
-        })
+        let sequence = self.timeline.push(time.ordinal(), event);
+        self.keys.issue(time.ordinal(), sequence)
     }
 
-    /// Takes the first event, in O(log *n*), or gives `None` if there is none.
+    /// Takes the first event, in O(1), or gives `None` if there is none.
+    #[inline]
     pub fn dequeue(&self) -> Option<(T, E)> {
-        let (time, event) = self.timeline.pop()?;
-        self.stripes.local().taken(1);
-        Some((T::from_ordinal(time), event))
+        self.timeline.pop(u64::MAX).map(typed)
     }
 
-    /// Takes the events at the least time, in FIFO order. The batch is never empty.
+    /// Takes the first event if its time is at or before `now`, in O(1).
     ///
-    /// Like the other calls that take many events, it costs O(log *n*) for each at most, and a
-    /// small constant where many share a time.
+    /// Use this to fire timers. Between [`min_time`](Self::min_time) and [`dequeue`](Self::dequeue),
+    /// another thread may take the event that was due, and `dequeue` would then give a later one.
+    ///
+    /// ```
+    /// let queue = cotick::ConcurrentEventQueue::new();
+    /// queue.enqueue("timeout", 30_u64);
+    /// assert_eq!(queue.dequeue_due(29), None);
+    /// assert_eq!(queue.dequeue_due(31), Some((30, "timeout")));
+    /// ```
+    #[inline]
+    pub fn dequeue_due(&self, now: T) -> Option<(T, E)> {
+        self.timeline.pop(now.ordinal()).map(typed)
+    }
+
+    /// Takes the events at the least time, in FIFO order and O(1) each. The batch is never empty.
     pub fn dequeue_all(&self) -> Option<(T, Vec<E>)> {
-        self.batch(ALL_TIMES)
-    }
-
-    /// Takes the events at exactly `time`, in FIFO order.
-    pub fn dequeue_all_at(&self, time: T) -> Vec<E> {
-        let batch = self.batch(time.ordinal()..=time.ordinal());
-        batch.map_or_else(Vec::new, |(_, events)| events)
-    }
-
-    /// Takes the events at or before `time`, in order.
-    pub fn dequeue_through(&self, time: T) -> Vec<(T, E)> {
-        let mut events = Vec::new();
-        self.drain_through(time, |time, event| events.push((time, event)));
-        events
-    }
-
-    /// Hands `sink` the events at or before `time`, in order, and allocates nothing for them.
-    ///
-    /// `sink` should only store them: it holds up the collector, and if it panics, the few events
-    /// that were taken together with its argument are dropped.
-    pub(crate) fn drain_through(&self, time: T, mut sink: impl FnMut(T, E)) {
-        self.drain(0..=time.ordinal(), Extent::AllTimes, |run, taken| {
-            taken.for_each(|(_, event)| sink(T::from_ordinal(run.time), event));
-        });
-    }
-
-    fn batch(&self, times: RangeInclusive<u64>) -> Option<(T, Vec<E>)> {
         let (mut time, mut events) = (None, Vec::new());
-        self.drain(times, Extent::FirstTime, |run, taken| {
-            time = Some(run.time);
-            events.extend(taken.map(|(_, event)| event));
+        self.timeline.drain_first(|taken| {
+            if time.is_none() {
+                // Cheaper than growing from nothing, which matters where batches are single events.
+                events = Vec::with_capacity(taken.len());
+            }
+            events.extend(taken.map(|(at, event)| {
+                time = Some(at);
+                event
+            }));
         });
         Some((T::from_ordinal(time?), events))
     }
 
-    fn drain(
-        &self,
-        times: RangeInclusive<u64>,
-        extent: Extent,
-        mut sink: impl FnMut(Place, Taken<'_, E>),
-    ) {
-        self.timeline.drain(times, extent, |run, taken| {
-            self.stripes.local().taken(taken.len());
-            sink(run, taken);
+    /// Takes the events at exactly `time`, in FIFO order.
+    ///
+    /// Each costs O(1) if no event is earlier. Otherwise this is a search by time, as in
+    /// [`next_time_after`](Self::next_time_after).
+    pub fn dequeue_all_at(&self, time: T) -> Vec<E> {
+        let mut events = Vec::new();
+        (self.timeline).drain_at(time.ordinal(), |taken| {
+            events.extend(taken.map(|(_, event)| event))
+        });
+        events
+    }
+
+    /// Takes the events at or before `time`, in order and O(1) each.
+    pub fn dequeue_through(&self, time: T) -> Vec<(T, E)> {
+        let mut events = Vec::new();
+        (self.timeline).drain_through(time.ordinal(), |taken| events.extend(taken.map(typed)));
+        events
+    }
+
+    /// Hands `sink` the events at or before `time`, in order.
+    ///
+    /// `sink` should only store them: it holds up the collector, and if it panics, the few events
+    /// that were taken together with its argument are dropped.
+    pub(crate) fn drain_through(&self, time: T, mut sink: impl FnMut(T, E)) {
+        self.timeline.drain_through(time.ordinal(), |taken| {
+            taken.for_each(|(time, event)| sink(T::from_ordinal(time), event));
         });
     }
 
-    /// The least time that has an event, in constant time.
+    /// The least time that has an event, in O(1).
     #[inline]
     pub fn min_time(&self) -> Option<T> {
-        if self.looks_empty() {
-            return None;
-        }
-        self.timeline.first_time(ALL_TIMES).map(T::from_ordinal)
+        self.timeline.min_time().map(T::from_ordinal)
     }
 
-    /// The least time strictly after `time` that has an event, in O(log *n*).
+    /// The least time strictly after `time` that has an event.
+    ///
+    /// If some event is at or before `time`, this is a *search by time*. It takes O(log *n*), and as much
+    /// again, with about 50 bytes, for each pending event that no earlier search has seen.
     pub fn next_time_after(&self, time: T) -> Option<T> {
         let later = time.ordinal().checked_add(1)?..=u64::MAX;
-        self.timeline.first_time(later).map(T::from_ordinal)
+        self.timeline.first_time(&later).map(T::from_ordinal)
     }
 
-    /// Whether there is no event, in constant time. It is `false` if one was there throughout the call.
+    /// Whether there is no event, in O(1). It is `false` if one was there throughout the call.
     pub fn is_empty(&self) -> bool {
         self.min_time().is_none()
     }
 
-    /// Takes out the event that `key` names, in O(log *n*).
+    /// Takes out the event that `key` names, in O(1).
     ///
     /// Gives `None` if the event has gone, or the key is another queue's.
+    #[inline]
     pub fn cancel(&self, key: ConcurrentKey) -> Option<E> {
-        self.cancel_at(self.issuers.place(key)?)
-    }
-
-    fn cancel_at(&self, place: Place) -> Option<E> {
-        let event = self.timeline.cancel(place)?;
-        self.stripes.local().taken(1);
-        Some(event)
+        self.timeline
+            .cancel(self.keys.sequence(key, &self.timeline.log)?)
     }
 
     /// Cancels an event and enqueues it at `time`. Gives its new key, or `None` if it had gone.
@@ -235,12 +238,17 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
     pub fn clear(&self) {
         // They are dropped afterwards: a user's `Drop` may be slow, panic, or use the queue.
         let mut events = Vec::new();
-        self.drain(ALL_TIMES, Extent::AllTimes, |_, taken| {
+        self.timeline.drain_through(u64::MAX, |taken| {
             if std::mem::needs_drop::<E>() {
                 events.extend(taken.map(|(_, event)| event));
             }
         });
     }
+}
+
+#[inline(always)]
+fn typed<E, T: Time>((time, event): (u64, E)) -> (T, E) {
+    (T::from_ordinal(time), event)
 }
 
 impl<E, T> Default for ConcurrentEventQueue<E, T> {

@@ -1,14 +1,17 @@
-//! Enqueuing in bulk: sort locally, then publish each time's events as whole runs.
+//! Enqueuing in bulk: sort locally, then write whole chunks of the log.
 
 use std::{fmt, mem};
 
 use super::ConcurrentEventQueue;
-use crate::Time;
-use crate::queue::calendar::{Calendar, Entry};
+use super::place::{self, Place};
+use crate::time::Time;
+
+/// For how many events a producer keeps room between flushes.
+const KEPT: usize = 1 << 14;
 
 /// One thread's buffer for a [`ConcurrentEventQueue`]. It flushes when dropped.
 ///
-/// Where events share times, this is several times cheaper than single enqueues. Its events are
+/// This is cheaper than single enqueues, above all where threads enqueue at once. Its events are
 /// absent from the queue until flushed, have no key, and keep their call order within a time.
 ///
 /// ```
@@ -23,9 +26,9 @@ use crate::queue::calendar::{Calendar, Entry};
 /// ```
 pub struct Producer<'a, E: Send + 'static, T: Time = u64> {
     queue: &'a ConcurrentEventQueue<E, T>,
-    buffer: Calendar<E>,
-    /// Empty between flushes; kept for its allocation.
-    batch: Vec<Entry<E>>,
+    /// Each event's time and index.
+    order: Vec<Place>,
+    events: Vec<Option<E>>,
 }
 
 impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
@@ -33,31 +36,33 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
     pub fn producer(&self) -> Producer<'_, E, T> {
         Producer {
             queue: self,
-            buffer: Calendar::new(),
-            batch: Vec::new(),
+            order: Vec::new(),
+            events: Vec::new(),
         }
     }
 }
 
 impl<E: Send + 'static, T: Time> Producer<'_, E, T> {
-    /// Buffers an event, at the cost of a single-threaded enqueue.
+    /// Buffers an event, at the cost of a push to a vector.
     #[inline]
     pub fn enqueue(&mut self, event: E, time: T) {
-        self.buffer.push(time.ordinal(), event);
+        (self.order).push(Place::new(time.ordinal(), self.events.len() as u64));
+        self.events.push(Some(event));
     }
 
-    /// Moves the buffered events into the queue, earliest first, in O(log *n*) for each time.
+    /// Moves the buffered events into the queue, earliest first, in O(1) each.
     ///
     /// It is not atomic: consumers may take the first events before the last are in.
     pub fn flush(&mut self) {
-        let mut batch = mem::take(&mut self.batch);
-        while let Some(time) = self.buffer.min_time() {
-            self.buffer.take_first(&mut batch);
-            self.queue.stripes.local().added(batch.len());
-            let events = batch.drain(..).map(|entry| entry.value);
-            self.queue.timeline.publish(time, events);
-        }
-        self.batch = batch;
+        let (mut order, mut events) = (mem::take(&mut self.order), mem::take(&mut self.events));
+        place::sort(&mut order);
+        self.queue.timeline.push_all(&order, &mut events);
+        order.clear();
+        events.clear();
+        // Room for a burst is given back.
+        order.shrink_to(KEPT);
+        events.shrink_to(KEPT);
+        (self.order, self.events) = (order, events);
     }
 }
 
@@ -78,7 +83,7 @@ impl<E: Send + 'static, T: Time> Extend<(T, E)> for Producer<'_, E, T> {
 impl<E: Send + 'static, T: Time> fmt::Debug for Producer<'_, E, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Producer")
-            .field("buffered", &self.buffer.len())
+            .field("buffered", &self.events.len())
             .finish_non_exhaustive()
     }
 }

@@ -4,9 +4,10 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::ConcurrentEventQueue;
-use super::key::Issuers;
-use super::timeline::Place;
-use crate::Time;
+use super::key::Keys;
+use super::loaded::Loaded;
+use super::place::Place;
+use crate::time::{Exact, Time};
 
 /// Leaves a loaded queue more sequence numbers than it can ever use.
 const MAX_SEQUENCE: u64 = u64::MAX / 2;
@@ -14,23 +15,10 @@ const MAX_SEQUENCE: u64 = u64::MAX / 2;
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "ConcurrentEventQueue")]
 struct Saved<Events> {
-    /// As in [`Issuers`], but only those with an event here.
+    /// As in [`Loaded`], but only those with an event here.
     issuers: Vec<(u64, u64)>,
-    /// Time, sequence number and event.
+    /// Time, key's number and event.
     events: Events,
-}
-
-struct InOrder<'a, E, T>(&'a [(Place, &'a E)], fn(u64) -> T);
-
-impl<E: Serialize, T: Serialize> Serialize for InOrder<'_, E, T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(events, time) = self;
-        serializer.collect_seq(
-            events
-                .iter()
-                .map(|(at, event)| (time(at.time), at.sequence, event)),
-        )
-    }
 }
 
 /// Writes the events in order and leaves them in the queue. Their keys work on the queue that is
@@ -41,10 +29,10 @@ impl<E: Serialize, T: Serialize> Serialize for InOrder<'_, E, T> {
 /// own `serialize` must therefore not take from the queue, or serialize it.
 impl<E: Serialize, T: Time + Serialize> Serialize for ConcurrentEventQueue<E, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.timeline.hold(|events| {
-            let sequences = events.iter().map(|(place, _)| place.sequence);
-            let issuers = self.issuers.among(sequences);
-            let events = InOrder(events, T::from_ordinal);
+        self.with_parts(|issuers, events| {
+            let issuers = issuers.to_vec();
+            let events =
+                Vec::from_iter(events.map(|(time, number, event)| (Exact(time), number, event)));
             Saved { issuers, events }.serialize(serializer)
         })
     }
@@ -63,16 +51,18 @@ where
 }
 
 impl<E, T: Time> ConcurrentEventQueue<E, T> {
-    /// Shows the issuers, and each event with its time and sequence number, in order. No event can
+    /// Shows the issuers, and each event with its time and its key's number, in order. No event can
     /// be taken out meanwhile.
     pub(crate) fn with_parts<R>(
         &self,
         read: impl FnOnce(&[(u64, u64)], &mut dyn Iterator<Item = (T, u64, &E)>) -> R,
     ) -> R {
         self.timeline.hold(|events| {
-            let issuers = self.issuers.among(events.iter().map(|(at, _)| at.sequence));
-            let mut events =
-                (events.iter()).map(|&(at, event)| (T::from_ordinal(at.time), at.sequence, event));
+            let mut events = events.iter().map(|&(place, (saved_as, event))| {
+                let number = self.keys.number(place.sequence(), saved_as);
+                (T::from_ordinal(place.time), number, event)
+            });
+            let issuers = (self.keys).issuers(events.clone().map(|(_, number, _)| number));
             read(&issuers, &mut events)
         })
     }
@@ -82,31 +72,28 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
     /// The queue that [`with_parts`](Self::with_parts) showed, or why there can be none.
     pub(crate) fn from_parts(
         issuers: Vec<(u64, u64)>,
-        events: Vec<(T, u64, E)>,
+        mut events: Vec<(T, u64, E)>,
     ) -> Result<Self, &'static str> {
         let end = issuers.last().map_or(0, |&(end, _)| end);
         if !events.is_sorted_by(|a, b| (a.0, a.1) < (b.0, b.1)) {
             return Err("the queue's events are out of order");
         }
+        events.sort_unstable_by_key(|&(_, number, _)| number);
+        let numbers = Vec::from_iter(events.iter().map(|&(_, number, _)| number));
         if end > MAX_SEQUENCE
             || !issuers.is_sorted_by(|a, b| a.0 < b.0)
-            || events.iter().any(|&(_, sequence, _)| sequence >= end)
+            || !numbers.is_sorted_by(|a, b| a < b)
+            || numbers.last().is_some_and(|&last| last >= end)
         {
             return Err("the queue's sequence numbers are impossible");
         }
 
         let mut queue = Self::new();
-        queue.issuers = Issuers::new(issuers);
-        queue.timeline.reserve(end);
-        queue.stripes.local().added(events.len());
-        let mut events = events.into_iter();
-        while let [(time, sequence, _), ..] = *events.as_slice() {
-            let consecutive = (events.as_slice().iter().zip(sequence..))
-                .take_while(|(event, expected)| (event.0, event.1) == (time, *expected))
-                .count();
-            let run = events.by_ref().take(consecutive).map(|(_, _, event)| event);
-            (queue.timeline).publish_at(Place::new(time.ordinal(), sequence), run);
-        }
+        queue.keys = Keys::after(Loaded::new(issuers, &numbers, &queue.timeline.log));
+        let (order, mut events): (Vec<_>, Vec<_>) = ((0..).zip(events))
+            .map(|(nth, (time, _, event))| (Place::new(time.ordinal(), nth), Some(event)))
+            .unzip();
+        queue.timeline.push_all(&order, &mut events);
         Ok(queue)
     }
 }

@@ -1,46 +1,64 @@
-//! The queue's protocol: runs in a skiplist, keyed by time and first sequence number.
+//! The queue's protocol, and why it keeps the promises.
 //!
-//! An event's sequence number is its run's plus its slot. A new run draws numbers above all before
-//! it, and only the last run of a time is appended to, so that order is FIFO among equal times.
+//! | part | holds | written by |
+//! |---|---|---|
+//! | [`Log`] | each event, in the slot of its sequence number | enqueuers; takers set one bit |
+//! | [`Index`] | a skiplist of blocks of sorted places | the enqueuer that fills a segment of the log |
+//! | [`Front`] | a sorted copy of the earliest places | the consumer that finds it stale or used up |
+//! | its floor | the least time that the front may lack | enqueuers, seldom |
 //!
-//! A run is removed only once it is closed, and whoever meets a spent run closes and removes it.
-//! The skiplist drops removed runs late and on any thread, but by then they hold no event.
+//! The log alone owns events. The rest holds *places*, (time, sequence number), which any number of
+//! threads may copy, sort and throw away. Everything that a thread learns about a slot stays true:
+//! that it is gone, or that nothing else will become pending below some number.
+//!
+//! 1. **Exactly once.** An event belongs to the thread that sets its slot's `gone` bit.
+//! 2. **FIFO.** If A's enqueue returned before B's began, A has the lower sequence number. A consumer
+//!    learns of B only by a scan of the log that has also covered A's slot, in this front or an earlier
+//!    one, or through the index. A scan cannot overlook A: it voids what looks unwritten, and that
+//!    exchange fails on a written slot. So A sorts ahead of B, and is gone before B is taken.
+//! 3. **Nothing is passed over.** Let A be pending throughout a call, and earlier than the place that
+//!    the call takes from a front. If A is below the front's `end`, the front has it, and it would have
+//!    been first. If not, the floor is at most A's time, so the call looks in the log, and finds it:
+//!    - An enqueuer commits, fences, and reports to the current front. The maker of a front publishes
+//!      it, fences, and scans the slots beyond its `end`. One fence comes first. So either A is
+//!      reported to this front, or to a later one that the call would have loaded instead, or the scan
+//!      sees A.
+//!    - Until that scan is over, the floor is 0.
+//! 4. **No thread waits for another.** No step takes a lock or leaves work that others need. While a
+//!    segment is not indexed, consumers read it from the log, and a later enqueuer indexes it. A step
+//!    is repeated only if another thread has enqueued, taken, or published a front, and whoever
+//!    publishes one finds its answer there unless others take its events.
+//! 5. **Taking many ends.** Such a call takes from one front, which is finite.
 
-use std::iter;
-use std::ops::Bound::Included;
 use std::ops::RangeInclusive;
 
-use crossbeam_utils::CachePadded;
-
-use super::run::{Offer, Run, Taken};
+use super::back_off::back_off;
+use super::chunk::{Amount, Lanes, Taken};
+use super::front::{Front, Head};
+use super::index::Index;
+use super::link::Link;
+use super::log::Log;
+use super::lookup::Lookup;
+use super::place::Place;
+use super::select::Selection;
 use super::sleepers::Sleepers;
-use crate::sync::atomic::AtomicU64;
-use crate::sync::atomic::Ordering::Relaxed;
-use crate::sync::skiplist::{self, Guard, SkipList, pin};
+use crate::sync::atomic::Ordering::SeqCst;
+use crate::sync::atomic::fence;
+use crate::sync::fence_after_update;
+use crate::sync::queue_sizes::{FRONT, SEGMENT, SLACK};
+use crate::sync::skiplist::{Guard, pin};
 
-/// Where an event is, or a run starts. No two events of a queue ever have the same `sequence`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Place {
-    pub(super) time: u64,
-    pub(super) sequence: u64,
-}
+/// How many dequeues ahead an event is fetched into the cache.
+const PREFETCH_DISTANCE: usize = 8;
 
-impl Place {
-    pub(super) fn new(time: u64, sequence: u64) -> Self {
-        Self { time, sequence }
-    }
-
-    pub(super) fn plus(self, slots: usize) -> Self {
-        Self::new(self.time, self.sequence + slots as u64)
-    }
-}
-
-type Entry<'g, E> = skiplist::Entry<'g, 'g, Place, Run<E>>;
+/// The slots of this many events fit in the cache.
+const CACHED_EVENTS: usize = 1 << 14;
 
 pub(super) struct Timeline<E> {
-    pub(super) runs: SkipList<Place, Run<E>>,
-    /// Relaxed throughout: it only has to rise along happens-before, as any one atomic does.
-    next_sequence: CachePadded<AtomicU64>,
+    pub(super) log: Log<E>,
+    index: Index,
+    front: Link<Front>,
+    pub(super) lookup: Lookup,
     pub(super) sleepers: Sleepers,
     #[cfg(feature = "serde")]
     pub(super) gate: super::gate::Gate,
@@ -49,275 +67,341 @@ pub(super) struct Timeline<E> {
 impl<E> Timeline<E> {
     pub(super) fn new() -> Self {
         Self {
-            runs: skiplist::new(),
-            next_sequence: CachePadded::new(AtomicU64::new(0)),
+            log: Log::new(),
+            index: Index::new(),
+            front: Link::new(Front::empty()),
+            lookup: Lookup::new(),
             sleepers: Sleepers::new(),
             #[cfg(feature = "serde")]
             gate: super::gate::Gate::new(),
         }
     }
 
-    /// Draws `count` sequence numbers, and gives the first.
-    pub(super) fn reserve(&self, count: u64) -> u64 {
-        self.next_sequence.fetch_add(count, Relaxed)
-    }
-
-    /// A sequence number above those of all the runs so far, and of no later one.
-    pub(super) fn horizon(&self) -> u64 {
-        self.next_sequence.load(Relaxed)
-    }
-
-    /// The last time at or before `end` that has a run, or else 0.
-    pub(super) fn last_time(&self, end: u64, guard: &Guard) -> u64 {
-        let bound = Place::new(end, u64::MAX);
-        let last = self.runs.upper_bound(Included(&bound), guard);
-        last.map_or(0, |entry| entry.key().time)
-    }
-
-    /// For a walk that has met a run newer than itself at `time`: stacks on `parts` the times that
-    /// it has yet to visit, through `end`.
-    ///
-    /// Just to step on would never end if enqueuers at rising times were faster than the walk. So it
-    /// stops at the last run that is there now. That may be an old one far ahead of them, so the rest
-    /// is also halved, until they are last in a part of their own.
-    #[cold]
-    pub(super) fn skip(
-        &self,
-        time: u64,
-        end: u64,
-        parts: &mut Vec<RangeInclusive<u64>>,
-        guard: &Guard,
-    ) {
-        if time < end
-            && let last = self.last_time(end, guard)
-            && time < last
-        {
-            let middle = time.midpoint(last);
-            parts.extend([middle + 1..=last, time + 1..=middle]);
-        }
-    }
-
-    /// Empties the timeline, and gives the runs in order.
-    pub(super) fn take_runs(&mut self) -> impl Iterator<Item = (Place, Run<E>)> + use<E> {
-        std::mem::replace(&mut self.runs, skiplist::new()).into_iter()
+    #[inline(always)]
+    pub(super) fn front<'g>(&'g self, guard: &'g Guard) -> &'g Front {
+        let front = self.front.load(guard);
+        front.unwrap_or_else(|_| unreachable!("there is always a front"))
     }
 }
 
-impl<E> Drop for Timeline<E> {
-    fn drop(&mut self) {
-        // The skiplist's own `drop` would leak all the runs after one that panics.
-        self.take_runs().for_each(drop);
-    }
-}
-
+/// Adding events.
 impl<E: Send + 'static> Timeline<E> {
-    /// Adds an event, to the last run of its time if that has room. Calls `found` if there is one.
+    /// Adds an event, and gives its sequence number.
     #[inline]
-    pub(super) fn push(&self, time: u64, mut event: E, found: impl FnOnce()) -> Place {
-        let guard = &pin();
-        let mut capacity = 1;
-        if let Some(last) = self.run_holding(Place::new(time, u64::MAX), guard) {
-            found();
-            event = match last.value().append(event) {
-                Ok(slot) => {
-                    self.sleepers.notify(time);
-                    return last.key().plus(slot);
+    pub(super) fn push(&self, time: u64, event: E) -> u64 {
+        let expected = self.log.reserved();
+        let guard = pin();
+        let sequence = self.log.append(time, event, &guard);
+        self.announce(Place::new(time, sequence), guard);
+        if (sequence + 1).is_multiple_of(SEGMENT) {
+            self.index.add_through(sequence / SEGMENT, &self.log);
+        } else if sequence != expected {
+            back_off(|| self.log.reserved());
+        }
+        sequence
+    }
+
+    /// Adds events in the `order` given, which has their times, and their indices as sequence numbers.
+    pub(super) fn push_all(&self, mut order: &[Place], events: &mut [Option<E>]) {
+        while !order.is_empty() {
+            let guard = pin();
+            let added = self.log.append_some(order, events, &guard);
+            let places;
+            (places, order) = order.split_at((added.end - added.start) as usize);
+            if let Some(time) = places.iter().map(|place| place.time).min() {
+                self.announce(Place::new(time, added.start), guard);
+                if added.end.is_multiple_of(SEGMENT) {
+                    self.index.add_through(added.start / SEGMENT, &self.log);
                 }
-                Err(event) => event,
-            };
-            // Grow by what is pending, so that runs stay small where events go as fast as they come.
-            capacity = (4 * last.value().len()).clamp(1, Run::<E>::MAX);
-        }
-        self.start_run(time, event, capacity, guard)
-    }
-
-    /// Adds an event in a run of its own.
-    #[inline]
-    pub(super) fn push_alone(&self, time: u64, event: E) -> Place {
-        self.start_run(time, event, 1, &pin())
-    }
-
-    /// This cannot fail: the event is in the run before anyone can close it.
-    #[inline]
-    fn start_run(&self, time: u64, event: E, capacity: usize, guard: &Guard) -> Place {
-        let place = Place::new(time, self.reserve(capacity as u64));
-        self.link(place, Run::new(iter::once(event), capacity), guard);
-        place
-    }
-
-    /// Adds events of one time, in full runs.
-    pub(super) fn publish(&self, time: u64, events: impl ExactSizeIterator<Item = E>) {
-        self.publish_at(Place::new(time, self.reserve(events.len() as u64)), events);
-    }
-
-    /// Adds events at consecutive places, which no run in the skiplist covers.
-    pub(super) fn publish_at(
-        &self,
-        mut place: Place,
-        mut events: impl ExactSizeIterator<Item = E>,
-    ) {
-        while let count @ 1.. = events.len().min(Run::<E>::MAX) {
-            self.link(place, Run::new(events.by_ref(), count), &pin());
-            place = place.plus(count);
+            }
         }
     }
 
-    #[inline]
-    fn link(&self, place: Place, run: Run<E>, guard: &Guard) {
-        // The entry that `insert` returns is counted, and leaks its node unless released.
-        self.runs.insert(place, run, guard).release(guard);
-        self.sleepers.notify(place.time);
-    }
-
-    /// The last run of the place's time that starts at or before it.
-    #[inline]
-    fn run_holding<'g>(&'g self, place: Place, guard: &'g Guard) -> Option<Entry<'g, E>> {
-        let entry = self.runs.upper_bound(Included(&place), guard)?;
-        (entry.key().time == place.time).then_some(entry)
-    }
-
-    /// The first pending events within `times`. Removes the spent runs before them.
+    /// Tells consumers of events that have just been committed, of which none is before `first`.
     #[inline(always)]
-    fn find<'g>(
-        &'g self,
-        times: &RangeInclusive<u64>,
-        guard: &'g Guard,
-    ) -> Option<(Entry<'g, E>, Offer<'g, E>)> {
-        loop {
-            // `front` takes constant time, and is nearly always the answer.
-            let mut entry = self.runs.front(guard)?;
-            if entry.key().time < *times.start() {
-                let start = Place::new(*times.start(), 0);
-                entry = self.runs.lower_bound(Included(&start), guard)?;
-            }
-            if entry.key().time > *times.end() {
-                return None;
-            }
-            match entry.value().offers().next() {
-                Some(offer) => return Some((entry, offer)),
-                None => Self::retire(&entry),
-            }
-        }
+    fn announce(&self, first: Place, guard: Guard) {
+        fence_after_update(); // Pairs with the fences in `publish` and `Sleepers::list`.
+        self.front(&guard).report(first);
+        drop(guard);
+        self.sleepers.notify(first.time);
     }
+}
 
-    /// As `find`, but no event that must come out before these is pending.
-    ///
-    /// One search is not enough. While it is under way, one event may land behind it and then a
-    /// second of that time ahead of it. Having seen the second, another search must see the first.
-    /// A single run needs no second search: its event was there when the run was seen to be first.
+/// Finding the first event.
+impl<E: Send + 'static> Timeline<E> {
+    /// The front's first place, if no event that it lacks can come before. The event may be gone.
     #[inline(always)]
-    fn find_next<'g>(
-        &'g self,
-        times: &RangeInclusive<u64>,
-        guard: &'g Guard,
-    ) -> Option<(Entry<'g, E>, Offer<'g, E>)> {
-        let mut found = self.find(times, guard)?;
-        while !found.0.value().is_single() {
-            let again = self.find(times, guard)?;
-            if again.1.same_word(&found.1) {
-                break;
-            }
-            found = again;
-        }
-        Some(found)
+    pub(super) fn first_in_front<'g>(&'g self, guard: &'g Guard) -> Option<(Place, Head<'g>)> {
+        let front = self.front(guard);
+        // An event that the front lacks is newer, and so goes after those with its time.
+        (front.first()).filter(|(place, _)| place.time <= front.floor())
     }
 
+    /// The place of the first pending event.
+    #[inline]
+    pub(super) fn first(&self, guard: &Guard) -> Option<Place> {
+        while let Some((place, head)) = self.first_in_front(guard) {
+            if let Some(first) = self.log.first_left(place, guard) {
+                return Some(first);
+            }
+            head.skip(1);
+        }
+        self.first_reported(guard)
+    }
+
+    /// As `search`. Its enqueuer may not have reported the event yet, so this does, lest the
+    /// caller's next call miss what it has been told of.
     #[inline(never)]
-    fn retire(entry: &Entry<'_, E>) {
-        if entry.value().close() {
-            entry.remove();
+    fn first_reported(&self, guard: &Guard) -> Option<Place> {
+        let place = self.search(guard)?;
+        if place.sequence() >= self.front(guard).end {
+            fence(SeqCst); // Pairs with the fence in `publish`.
+            self.front(guard).report(place);
+        }
+        Some(place)
+    }
+
+    /// As `first`, without trusting the floor.
+    #[inline(never)]
+    fn search(&self, guard: &Guard) -> Option<Place> {
+        let reserved = self.log.reserved();
+        if self.log.is_empty() {
+            return None;
+        }
+        let mut end = self.log.end(guard);
+        if self.log.reserved() != reserved && end < self.front(guard).end + FRONT as u64 {
+            // Following a busy enqueuer so closely slows it down, and yields little each time.
+            back_off(|| self.log.reserved());
+            end = self.log.end(guard);
+        }
+        loop {
+            let front = self.front(guard);
+            let mut first = self.first_pending(front, guard);
+            if first.is_none() && front.last != Place::MAX {
+                _ = self.publish(front, self.select(front, Place::MIN, guard), guard);
+            } else if !front.should_search(end) {
+                _ = self.publish(front, self.extend(front, end, Place::MIN, guard), guard);
+            } else {
+                let mut least = first.unwrap_or(Place::MAX);
+                (self.log).scan(front.end..end, guard, |place| least = least.min(place));
+                first = Some(least).filter(|&least| least != Place::MAX);
+                // To say "none" takes a moment at which there was none.
+                if first.is_some() || std::mem::replace(&mut end, self.log.end(guard)) >= end {
+                    return first;
+                }
+            }
         }
     }
 
-    #[inline(always)]
-    fn take<'g>(&self, entry: &Entry<'g, E>, offer: Offer<'g, E>) -> Taken<'g, E> {
-        let taken = offer.take();
-        if taken.emptied {
-            Self::retire(entry);
+    /// The first place in `front` whose event is not gone.
+    #[inline]
+    pub(super) fn first_pending(&self, front: &Front, guard: &Guard) -> Option<Place> {
+        loop {
+            let (place, head) = front.first()?;
+            if let Some(first) = self.log.first_left(place, guard) {
+                return Some(first);
+            }
+            head.skip(1);
         }
-        #[cfg(feature = "serde")]
-        let taken = self.gate.pass(taken);
-        taken
+    }
+
+    /// The least time that has an event.
+    #[inline]
+    pub(super) fn min_time(&self) -> Option<u64> {
+        if self.log.looks_empty() {
+            return None;
+        }
+        self.first(&pin()).map(|place| place.time)
     }
 
     /// The least time within `times` that has an event.
-    pub(super) fn first_time(&self, times: RangeInclusive<u64>) -> Option<u64> {
-        let guard = &pin();
-        self.find(&times, guard).map(|(entry, _)| entry.key().time)
-    }
-
-    /// Takes the first event.
     #[inline]
-    pub(super) fn pop(&self) -> Option<(u64, E)> {
+    pub(super) fn first_time(&self, times: &RangeInclusive<u64>) -> Option<u64> {
         let guard = &pin();
-        loop {
-            let (entry, offer) = self.find_next(&(0..=u64::MAX), guard)?;
-            if let Some((_, event)) = self.take(&entry, offer.first()).next() {
-                return Some((entry.key().time, event));
-            }
-        }
+        self.first_within(times, self.first(guard)?, guard)
     }
 
-    /// Takes the event at `place`, if it is pending.
-    pub(super) fn cancel(&self, place: Place) -> Option<E> {
+    /// As `first_time`. An enqueuer lowers the floor only after the fence that pairs with a sleeper's,
+    /// so a sleeper must not trust it.
+    pub(super) fn first_for_sleeper(&self, times: &RangeInclusive<u64>) -> Option<u64> {
         let guard = &pin();
-        let entry = self.run_holding(place, guard)?;
-        let slot = usize::try_from(place.sequence - entry.key().sequence).ok()?;
-        let offer = entry.value().offer_at(slot)?;
-        self.take(&entry, offer).next().map(|(_, event)| event)
+        self.first_within(times, self.first_reported(guard)?, guard)
     }
 
-    /// Takes the events within `times` in order, or only those of the first time that has any.
-    ///
-    /// `sink` gets them a few at a time, with their run's place. It runs pinned, so it must be brief.
-    /// Runs begun after the first events were found are left, which is why this ends.
     #[inline]
-    pub(super) fn drain(
+    fn first_within(
         &self,
-        mut times: RangeInclusive<u64>,
-        extent: Extent,
-        mut sink: impl FnMut(Place, Taken<'_, E>),
-    ) {
-        let mut horizon = None;
-        let mut parts = Vec::new();
-        let mut guard = pin();
-        for step in 1_u64.. {
-            // Left alone, the collector works only when threads pin, and never past a guard.
-            if step % 128 == 0 {
-                guard.repin();
-                guard.flush();
-                // Saves skipping, one by one, all the later runs that arrive during a long drain.
-                times = *times.start()..=self.last_time(*times.end(), &guard);
-            }
-            let Some((entry, offer)) = self.find_next(&times, &guard) else {
-                let Some(part) = parts.pop() else { return };
-                times = part;
-                continue;
-            };
-            let place = *entry.key();
-            let limit = horizon.unwrap_or_else(|| self.horizon());
-            if place.sequence >= limit {
-                self.skip(place.time, *times.end(), &mut parts, &guard);
-                let Some(part) = parts.pop() else { return };
-                times = part;
-                continue;
-            }
-            let taken = self.take(&entry, offer);
-            if taken.len() > 0 {
-                horizon = Some(limit);
-                times = match extent {
-                    Extent::FirstTime => place.time..=place.time,
-                    Extent::AllTimes => place.time..=*times.end(),
-                };
-                sink(place, taken);
-            }
+        times: &RangeInclusive<u64>,
+        first: Place,
+        guard: &Guard,
+    ) -> Option<u64> {
+        if first.time >= *times.start() {
+            return Some(first.time).filter(|time| times.contains(time));
         }
+        self.lookup.update(&self.log, guard);
+        let (first, last) = (
+            Place::first_at(*times.start()),
+            Place::last_at(*times.end()),
+        );
+        let mut places = self.lookup.between(first, last, &self.log, guard);
+        places.next().map(|place| place.time)
     }
 }
 
-/// How far [`Timeline::drain`] goes.
-#[derive(Clone, Copy)]
-pub(super) enum Extent {
-    FirstTime,
-    AllTimes,
+/// Making fronts.
+impl<E: Send + 'static> Timeline<E> {
+    /// A front of the earliest events, as far as `at_least` or further.
+    fn select(&self, old: &Front, at_least: Place, guard: &Guard) -> Box<Front> {
+        let (log, index, end) = (&self.log, &self.index, self.log.end(guard));
+        let selection = Selection {
+            log,
+            index,
+            end,
+            at_least,
+            guard,
+        };
+        let (places, last) = selection.earliest(old.passed());
+        Box::new(Front::new(&places, last, end, log.len() > CACHED_EVENTS))
+    }
+
+    /// As `select`, for the slots below `end`. It builds on `old` if that is cheaper.
+    #[inline(never)]
+    pub(super) fn extend(
+        &self,
+        old: &Front,
+        end: u64,
+        at_least: Place,
+        guard: &Guard,
+    ) -> Box<Front> {
+        if old.last < at_least || end > old.end + SEGMENT {
+            return self.select(old, at_least, guard);
+        }
+        let mut newer = Vec::new();
+        self.log.collect(old.end..end, old.last, &mut newer, guard);
+        Box::new(old.with(newer, end.max(old.end), at_least))
+    }
+
+    /// Makes `new` the current front, or hands it back if `old` no longer is.
+    #[inline(never)]
+    pub(super) fn publish<'g>(
+        &'g self,
+        old: &Front,
+        new: Box<Front>,
+        guard: &'g Guard,
+    ) -> Result<&'g Front, Box<Front>> {
+        let front = self.front.exchange(Some(old), new, guard)?;
+        fence(SeqCst); // Pairs with the fence in `announce`.
+        let end = self.log.end(guard);
+        // After a longer gap the floor stays at 0, and the next call selects anew.
+        if end <= front.end + SEGMENT {
+            let mut least = u64::MAX;
+            (self.log).scan(front.end..end, guard, |place| least = least.min(place.time));
+            front.set_missed(least);
+        }
+        Ok(front)
+    }
+}
+
+/// Taking events.
+impl<E: Send + 'static> Timeline<E> {
+    /// Takes the first event, if its time is at most `through`.
+    #[inline]
+    pub(super) fn pop(&self, through: u64) -> Option<(u64, E)> {
+        let (gone, guard) = (self.log.gone(), pin());
+        let popped = loop {
+            let Some((place, head)) = self.first_in_front(&guard) else {
+                let place = self.search(&guard).filter(|place| place.time <= through)?;
+                match self.take_first(place, &guard) {
+                    Some((event, _)) => break (place.time, event),
+                    None => continue,
+                }
+            };
+            if place.time > through {
+                return None;
+            }
+            self.prefetch(self.front(&guard), head.places, &guard);
+            match self.take_first(place, &guard) {
+                Some((event, left_any)) => {
+                    head.skip(usize::from(!left_any));
+                    break (place.time, event);
+                }
+                None => head.skip(1),
+            }
+        };
+        drop(guard);
+        self.finish_taking(gone, 1);
+        Some(popped)
+    }
+
+    /// Takes an event by its sequence number, if it is pending.
+    #[inline]
+    pub(super) fn cancel(&self, sequence: u64) -> Option<E> {
+        // A key may have been read from a file, and name any number.
+        if sequence >= self.log.reserved() {
+            return None;
+        }
+        let gone = self.log.gone();
+        let (event, _) = self.take_first(Place::new(0, sequence), &pin())?;
+        self.finish_taking(gone, 1);
+        Some(event)
+    }
+
+    /// Starts to fetch an event that is a little way into `upcoming`, if that is worth it.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, front: &Front, upcoming: &[Place], guard: &Guard) {
+        if front.is_uncached && upcoming.len() > 2 * PREFETCH_DISTANCE {
+            let [soon, later] = [1, 2].map(|nth| upcoming[nth * PREFETCH_DISTANCE].sequence());
+            self.log.prefetch(soon, later, guard);
+        }
+    }
+
+    /// Takes the first pending event of `place`, and says whether it left any.
+    #[inline(always)]
+    fn take_first(&self, place: Place, guard: &Guard) -> Option<(E, bool)> {
+        let lanes = Log::<E>::lanes(place);
+        let (mut taken, left_any) = self.take(place.sequence(), lanes, Amount::First, guard)?;
+        taken.next().map(|(_, event)| (event, left_any))
+    }
+
+    /// As [`Log::take`]. It returns only once nobody is reading the events.
+    #[inline(always)]
+    pub(super) fn take<'g>(
+        &'g self,
+        sequence: u64,
+        lanes: Lanes,
+        amount: Amount,
+        guard: &'g Guard,
+    ) -> Option<(Taken<'g, E>, bool)> {
+        let taken = self.log.take(sequence, lanes, amount, guard)?;
+        #[cfg(feature = "serde")]
+        let taken = self.gate.pass(taken);
+        Some(taken)
+    }
+
+    /// Ends a call that has taken `count` events, and began when `before` slots were gone. The caller
+    /// must not be pinned.
+    #[inline(always)]
+    pub(super) fn finish_taking(&self, before: u64, count: usize) {
+        let after = self.log.gone();
+        if before / Log::<E>::SLOTS != after / Log::<E>::SLOTS {
+            self.free_memory(count);
+        } else if after - before != count as u64 {
+            back_off(|| self.log.gone());
+        }
+    }
+
+    /// Lets go of what the events that have gone were using.
+    #[cold]
+    fn free_memory(&self, taken: usize) {
+        self.index.sweep(&self.log);
+        self.lookup.sweep(&self.log);
+        let guard = pin();
+        let front = self.front(&guard);
+        if front.size() > self.log.len().saturating_mul(4) + 4 * SLACK {
+            _ = self.publish(front, Box::new(Front::empty()), &guard);
+        }
+        drop(guard);
+        // Left alone, the collector lets 64 chunks gather in each thread, and works only as threads pin.
+        (0..=taken as u64 / Log::<E>::SLOTS).for_each(|_| pin().flush());
+    }
 }

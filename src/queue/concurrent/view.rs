@@ -1,34 +1,50 @@
 //! Reading events where they lie. They need not be `Sync`, and a taker would move them from under
-//! the reader, so this needs `&mut`, or else the gate.
+//! the reader, so this needs `&mut`, or else takers are held back.
 
 #![allow(unsafe_code)]
 
-use std::iter;
-use std::ops::Bound::Included;
-
-use super::run::Run;
-use super::timeline::{Place, Timeline};
+use super::chunk::{Amount, Lanes, State, Word};
+use super::place::Place;
+use super::timeline::Timeline;
 use crate::sync::skiplist::{self, Guard};
 
 impl<E> Timeline<E> {
-    /// The runs from `time` on.
-    pub(super) fn entries<'g>(
-        &'g self,
-        time: u64,
-        guard: &'g Guard,
-    ) -> impl Iterator<Item = (Place, &'g Run<E>)> {
-        let first = self.runs.lower_bound(Included(&Place::new(time, 0)), guard);
-        iter::successors(first, |entry| entry.next()).map(|entry| (*entry.key(), entry.value()))
+    /// The pending events in order.
+    pub(super) fn ordered(&mut self) -> Vec<(Place, &E)> {
+        // SAFETY: while `self` is borrowed, no chunk is retired, so none that we see is freed.
+        let guard = unsafe { skiplist::unprotected() };
+        // SAFETY: it is pending, and while `self` is borrowed, nobody else takes or peeks.
+        in_order(self.pending(Word::state, |word, lane| unsafe { word.peek(lane) }, guard))
     }
 
-    /// The pending events in order.
-    pub(super) fn iter(&mut self) -> impl Iterator<Item = (Place, &E)> {
-        // SAFETY: while `self` is borrowed, no entry is removed, so none that we see is freed.
-        let guard = unsafe { skiplist::unprotected() };
-        self.entries(0, guard).flat_map(|(start, run)| {
-            // SAFETY: while `self` is borrowed, nobody else takes or peeks.
-            let events = run.offers().flat_map(|offer| unsafe { offer.peek() });
-            events.map(move |(slot, event)| (start.plus(slot), event))
+    /// Takes out all the events, in order. The timeline is then fit only to be dropped.
+    pub(super) fn take_all(&mut self) -> Vec<(Place, E)> {
+        let guard = &skiplist::pin();
+        in_order(self.log.words(guard).flat_map(|(start, word)| {
+            let (taken, removal) = word.take(Lanes::ALL, Amount::All);
+            let sequences = removal.lanes.map(move |lane| start + lane as u64);
+            (sequences.zip(taken))
+                .map(|(sequence, (time, event))| (Place::new(time, sequence), event))
+        }))
+    }
+
+    /// What `read` makes of each slot that `state` shows as pending.
+    pub(super) fn pending<'g, R>(
+        &'g self,
+        state: fn(&Word<'g, E>) -> State,
+        read: fn(&Word<'g, E>, usize) -> R,
+        guard: &'g Guard,
+    ) -> impl Iterator<Item = (Place, R)> {
+        self.log.words(guard).flat_map(move |(start, word)| {
+            let place = move |time, lane| Place::new(time, start + lane as u64);
+            Lanes(state(&word).pending())
+                .map(move |lane| (place(word.time(lane), lane), read(&word, lane)))
         })
     }
+}
+
+pub(super) fn in_order<E>(events: impl Iterator<Item = (Place, E)>) -> Vec<(Place, E)> {
+    let mut events = Vec::from_iter(events);
+    events.sort_unstable_by_key(|&(place, _)| place);
+    events
 }

@@ -1,14 +1,14 @@
-//! The one call that blocks.
+//! Sleeping until there is an event, on a thread or in a task.
 
 use std::fmt;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
-use std::thread;
 use std::time::Instant;
 
 use super::ConcurrentEventQueue;
-use crate::Time;
+use crate::sync::{park_timeout, thread};
+use crate::time::Time;
 
-/// Why [`Waiter::wait`] returned. If several reasons hold, it gives the first of these.
+/// Why a [`Waiter`]'s wait ended. If several reasons hold, it gives the first of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wakeup<T = u64> {
     /// [`ConcurrentEventQueue::wake`] was called.
@@ -62,28 +62,57 @@ impl<E: Send + 'static, T: Time> Waiter<'_, E, T> {
     /// `..` waits for any event, and `..next` for one earlier than `next`; later events do not
     /// disturb the sleep. It takes nothing out of the queue, and does not spin.
     pub fn wait(&mut self, times: impl RangeBounds<T>, deadline: Option<Instant>) -> Wakeup<T> {
-        let timeline = &self.queue.timeline;
-        let times = ordinals(&times);
-        let through = times.as_ref().map_or(0, |times| *times.end());
+        let (sleepers, times) = (&self.queue.timeline.sleepers, ordinals(&times));
         let look = || {
-            if timeline.sleepers.woken(&mut self.wakes_seen) {
-                Some(Wakeup::Woken)
-            } else if let Some(time) = times.clone().and_then(|times| timeline.first_time(times)) {
-                Some(Wakeup::Ready(T::from_ordinal(time)))
-            } else {
-                let passed = deadline.is_some_and(|deadline| deadline <= Instant::now());
-                passed.then_some(Wakeup::TimedOut)
-            }
+            let passed = || deadline.is_some_and(|deadline| deadline <= Instant::now());
+            (self.look(&times)).or_else(|| passed().then_some(Wakeup::TimedOut))
         };
         let park = || match deadline {
-            Some(end) => crate::sync::park_timeout(end.saturating_duration_since(Instant::now())),
+            Some(end) => park_timeout(end.saturating_duration_since(Instant::now())),
             None => thread::park(),
         };
-        timeline.sleepers.sleep(through, look, park)
+        sleepers.sleep(latest(&times), look, park)
+    }
+
+    /// As [`wait`](Self::wait), for an async task on any runtime. It starts no thread.
+    ///
+    /// It is safe to cancel: it takes nothing out of the queue, and a wake counts as reported only when
+    /// it is returned. So for a deadline, put it under your runtime's timeout. It never gives
+    /// [`Wakeup::TimedOut`] itself.
+    ///
+    /// ```
+    /// use cotick::ConcurrentEventQueue;
+    ///
+    /// async fn next(queue: &ConcurrentEventQueue<String>) -> String {
+    ///     let mut waiter = queue.waiter();
+    ///     loop {
+    ///         match queue.dequeue() {
+    ///             Some((_, event)) => return event,
+    ///             None => waiter.wait_async(..).await,
+    ///         };
+    ///     }
+    /// }
+    /// ```
+    pub async fn wait_async(&mut self, times: impl RangeBounds<T>) -> Wakeup<T> {
+        let (sleepers, times) = (&self.queue.timeline.sleepers, ordinals(&times));
+        (sleepers.sleep_async(latest(&times), || self.look(&times))).await
+    }
+
+    fn look(&mut self, times: &Option<RangeInclusive<u64>>) -> Option<Wakeup<T>> {
+        let timeline = &self.queue.timeline;
+        if timeline.sleepers.woken(&mut self.wakes_seen) {
+            return Some(Wakeup::Woken);
+        }
+        let time = timeline.first_for_sleeper(times.as_ref()?)?;
+        Some(Wakeup::Ready(T::from_ordinal(time)))
     }
 }
 
-/// `None` if a bound excludes every time.
+fn latest(times: &Option<RangeInclusive<u64>>) -> u64 {
+    times.as_ref().map_or(0, |times| *times.end())
+}
+
+/// `None` if the range is empty.
 fn ordinals<T: Time>(times: &impl RangeBounds<T>) -> Option<RangeInclusive<u64>> {
     let start = match times.start_bound() {
         Bound::Included(time) => time.ordinal(),
@@ -95,7 +124,7 @@ fn ordinals<T: Time>(times: &impl RangeBounds<T>) -> Option<RangeInclusive<u64>>
         Bound::Excluded(time) => time.ordinal().checked_sub(1)?,
         Bound::Unbounded => u64::MAX,
     };
-    Some(start..=end)
+    (start <= end).then_some(start..=end)
 }
 
 impl<E, T> fmt::Debug for Waiter<'_, E, T> {

@@ -11,6 +11,7 @@ mod saved;
 mod slots;
 
 use std::marker::PhantomData;
+use std::num::NonZeroU64;
 use std::{fmt, mem};
 
 use super::calendar::Calendar;
@@ -24,6 +25,9 @@ const PREFETCH_DISTANCE: usize = 24;
 
 /// This many slots fit in the cache.
 const CACHED_SLOTS: usize = 1 << 15;
+
+/// Every this many enqueues, a queue checks whether it is much larger than it needs to be.
+const REVIEW_PERIOD: u64 = 1024;
 
 /// One thread's queue of events by time, first in, first out among equal times.
 ///
@@ -67,6 +71,8 @@ pub struct SortedEventQueue<E, T = u64> {
     dead: usize,
     /// The most entries since the free slots were last set aside or relinked.
     peak: usize,
+    /// How many events had been enqueued when the slots were last seen a quarter full.
+    well_used_at: u64,
     time: PhantomData<T>,
 }
 
@@ -79,10 +85,25 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     fn with_slots(slots: Slots<E>) -> Self {
         Self {
             order: Calendar::new(),
+            well_used_at: slots.inserted,
             slots,
             dead: 0,
             peak: 0,
             time: PhantomData,
+        }
+    }
+
+    /// A queue with no spare slots, of events with their stamps and times. The stamps must ascend.
+    fn packed(inserted: u64, events: impl Iterator<Item = (NonZeroU64, u64, E)>) -> Self {
+        let mut order = Calendar::new();
+        let events = events.enumerate().map(|(slot, (stamp, time, event))| {
+            order.push(time, slot);
+            (stamp, event)
+        });
+        let slots = Slots::packed(inserted, events);
+        Self {
+            order,
+            ..Self::with_slots(slots)
         }
     }
 
@@ -103,6 +124,9 @@ impl<E, T: Time> SortedEventQueue<E, T> {
     /// Takes O(1), or up to O(log n) for a time before one already dequeued.
     #[inline(always)]
     pub fn enqueue(&mut self, event: E, time: T) -> QueueKey {
+        if self.slots.inserted.is_multiple_of(REVIEW_PERIOD) {
+            self.shrink_if_underused();
+        }
         if self.slots.must_grow() {
             self.reclaim_before_growing();
         }
@@ -129,6 +153,14 @@ impl<E, T: Time> SortedEventQueue<E, T> {
             self.remove_leading_dead();
         }
         Some((T::from_ordinal(first.time), event))
+    }
+
+    /// Removes the first event if its time is at or before `now`, at the cost of a
+    /// [`dequeue`](Self::dequeue).
+    #[inline]
+    pub fn dequeue_due(&mut self, now: T) -> Option<(T, E)> {
+        (self.order.min_time()).filter(|&first| first <= now.ordinal())?;
+        self.dequeue()
     }
 
     /// Has the calendar sort its next entries, and fetches the events that no dequeue has fetched.
@@ -179,11 +211,7 @@ impl<E, T: Time> SortedEventQueue<E, T> {
 
     #[inline]
     pub(super) fn drain_through(&mut self, time: T) -> impl Iterator<Item = (T, E)> {
-        let last = time.ordinal();
-        std::iter::from_fn(move || {
-            self.order.min_time().filter(|&first| first <= last)?;
-            self.dequeue()
-        })
+        std::iter::from_fn(move || self.dequeue_due(time))
     }
 
     /// The least time of any event, in O(1).
@@ -295,6 +323,29 @@ impl<E, T: Time> SortedEventQueue<E, T> {
             self.order.extract_if(|entry| is_dead(entry.value), drop);
         }
         self.peak = self.order.len();
+    }
+
+    /// Gives back what a burst has left. It waits for half as many enqueues as there are slots, which
+    /// pays for the move, and spares a queue that fills and empties in turn.
+    #[cold]
+    #[inline(never)]
+    fn shrink_if_underused(&mut self) {
+        let (slots, inserted) = (self.slots.len(), self.slots.inserted);
+        // A smaller queue could fill and empty between two reviews.
+        if self.len() >= slots / 4 || slots <= 4 * REVIEW_PERIOD as usize {
+            self.well_used_at = inserted;
+        } else if inserted - self.well_used_at > slots as u64 / 2 {
+            let mut events = Vec::with_capacity(self.len());
+            while let Some(entry) = self.order.pop() {
+                if let Some((stamp, _)) = self.slots.get(entry.value) {
+                    events.extend(
+                        (self.slots.take(entry.value)).map(|event| (stamp, entry.time, event)),
+                    );
+                }
+            }
+            events.sort_unstable_by_key(|&(stamp, ..)| stamp);
+            *self = Self::packed(inserted, events.into_iter());
+        }
     }
 
     /// Drops all the events and frees the queue's memory, in O(n). Their keys stay stale for good.

@@ -6,8 +6,8 @@ use serde::de::Error;
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Slots, SortedEventQueue};
-use crate::Time;
+use super::SortedEventQueue;
+use crate::time::{Exact, Time};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "SortedEventQueue")]
@@ -33,7 +33,7 @@ impl<E: Serialize, T: Time + Serialize> Serialize for InOrder<'_, E, T> {
         let mut sequence = serializer.serialize_seq(Some(events.len()))?;
         while let Some((time, number, event)) = events.next_stamped() {
             sequence.serialize_element(&Event {
-                time,
+                time: Exact(time),
                 number,
                 event,
             })?;
@@ -82,14 +82,8 @@ impl<'de, E: Deserialize<'de>, T: Time + Deserialize<'de>> Deserialize<'de>
         {
             return Err(D::Error::custom("two events have the same number"));
         }
-        let mut queue = Self::new();
-        for (slot, event) in events.iter().enumerate() {
-            queue.order.push(event.time.ordinal(), slot);
-        }
-        queue.slots = Slots::load(
-            enqueued,
-            events.into_iter().map(|saved| (saved.number, saved.event)),
-        );
-        Ok(queue)
+        let events = events.into_iter();
+        let events = events.map(|saved| (saved.number, saved.time.ordinal(), saved.event));
+        Ok(Self::packed(enqueued, events))
     }
 }

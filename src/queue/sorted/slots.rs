@@ -32,9 +32,9 @@ pub(super) struct Slots<E> {
     first_free: usize,
     /// How many events were ever inserted. Each is stamped with its number.
     pub inserted: u64,
-    /// The stamps of the events that were loaded, ascending, at the index of the slot each was put in.
-    #[cfg(feature = "serde")]
-    loaded: Box<[NonZeroU64]>,
+    /// The stamps of the events that were loaded or moved here, ascending, at the index of the slot
+    /// each was put in.
+    moved: Box<[NonZeroU64]>,
 }
 
 impl<E> Slots<E> {
@@ -44,8 +44,7 @@ impl<E> Slots<E> {
             slots: Vec::new(),
             first_free: NONE,
             inserted,
-            #[cfg(feature = "serde")]
-            loaded: Box::default(),
+            moved: Box::default(),
         }
     }
 
@@ -125,10 +124,8 @@ impl<E> Slots<E> {
     #[inline]
     pub fn find(&self, key: QueueKey) -> Option<usize> {
         let holds_it = |&slot: &usize| self.get(slot).is_some_and(|(stamp, _)| stamp == key.stamp);
-        let found = Some(key.slot).filter(holds_it);
-        #[cfg(feature = "serde")]
-        let found = found.or_else(|| self.loaded.binary_search(&key.stamp).ok().filter(holds_it));
-        found
+        (Some(key.slot).filter(holds_it))
+            .or_else(|| self.moved.binary_search(&key.stamp).ok().filter(holds_it))
     }
 
     /// Empties a slot, but keeps it from being reused.
@@ -164,16 +161,15 @@ impl<E> Slots<E> {
     }
 
     /// Puts events, whose stamps ascend, in slots 0, 1, 2 and so on. Their old keys still find them.
-    #[cfg(feature = "serde")]
-    pub fn load(inserted: u64, events: impl Iterator<Item = (NonZeroU64, E)>) -> Self {
-        let (loaded, slots): (Vec<_>, _) = events
+    pub fn packed(inserted: u64, events: impl Iterator<Item = (NonZeroU64, E)>) -> Self {
+        let (moved, slots): (Vec<_>, _) = events
             .map(|(stamp, event)| (stamp, Slot::Full { stamp, event }))
             .unzip();
         Self {
             slots,
             first_free: NONE,
             inserted,
-            loaded: loaded.into(),
+            moved: moved.into(),
         }
     }
 }

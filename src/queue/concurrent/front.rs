@@ -1,0 +1,183 @@
+//! A front: the sorted places of the earliest events, from which consumers take.
+//!
+//! It has every pending event whose sequence number is below `end` and whose place is at most
+//! `last`. That stays true, since no event becomes pending below `end`. A front is never edited: a
+//! consumer makes the next one and exchanges them.
+
+use std::sync::Arc;
+
+use super::hint::Hint;
+use super::place::{self, Place};
+use crate::sync::atomic::Ordering::Relaxed;
+use crate::sync::atomic::{AtomicU64, AtomicUsize};
+use crate::sync::queue_sizes::{FRONT, SHORT};
+
+/// In this order, so that enqueuers read no cache line that each dequeue writes.
+#[repr(C)]
+pub(super) struct Front {
+    pub(super) last: Place,
+    /// The least time that an enqueuer has reported to this front.
+    reported: AtomicU64,
+    /// The least time enqueued while this front was being made, or 0 until that is known.
+    missed: AtomicU64,
+    pub(super) end: u64,
+    /// Whether the queue is so large that its slots are worth prefetching.
+    pub(super) is_uncached: bool,
+    _apart: [u64; 6],
+    /// Selected from the index. The fronts that follow share its places.
+    selected: List,
+    /// Enqueued since the selection.
+    recent: List,
+    /// How often the slots beyond `end` were searched.
+    searches: Hint,
+}
+
+struct List {
+    places: Arc<[Place]>,
+    /// How many of them are at most the front's `last`.
+    len: usize,
+    /// The events of this many of the first places are gone. That stays true, so it is relaxed.
+    skipped: AtomicUsize,
+}
+
+impl List {
+    fn new(places: Arc<[Place]>, skipped: usize, last: Place) -> Self {
+        let (len, skipped) = (
+            place::through(&places, last).len(),
+            AtomicUsize::new(skipped),
+        );
+        Self {
+            places,
+            len,
+            skipped,
+        }
+    }
+
+    #[inline(always)]
+    fn head(&self) -> Head<'_> {
+        let at = self.skipped.load(Relaxed);
+        let places = self.places.get(at..self.len).unwrap_or_default();
+        let skipped = &self.skipped;
+        Head {
+            places,
+            skipped,
+            at,
+        }
+    }
+}
+
+/// An empty list takes no allocation.
+fn shared(places: &[Place]) -> Arc<[Place]> {
+    if places.is_empty() {
+        Arc::default()
+    } else {
+        places.into()
+    }
+}
+
+/// What is left of one of a front's two lists.
+pub(super) struct Head<'a> {
+    pub(super) places: &'a [Place],
+    skipped: &'a AtomicUsize,
+    at: usize,
+}
+
+impl Head<'_> {
+    /// Notes that the events of the first `count` places are gone.
+    #[inline(always)]
+    pub(super) fn skip(&self, count: usize) {
+        self.skipped.store(self.at + count, Relaxed);
+    }
+}
+
+impl Front {
+    /// A front of the sorted `places`.
+    pub(super) fn new(places: &[Place], last: Place, end: u64, is_uncached: bool) -> Self {
+        Self {
+            last,
+            reported: AtomicU64::new(u64::MAX),
+            missed: AtomicU64::new(0),
+            end,
+            is_uncached,
+            _apart: [0; 6],
+            selected: List::new(shared(places), 0, last),
+            recent: List::new(shared(&[]), 0, last),
+            searches: Hint::default(),
+        }
+    }
+
+    /// A front that knows of no slot.
+    pub(super) fn empty() -> Self {
+        Self::new(&[], Place::MAX, 0, false)
+    }
+
+    /// This front, and `newer`: the places as far as `last` in the slots from its `end` to this `end`.
+    ///
+    /// The recent places are copied each time, so if they grow many, `last` is brought forward, though
+    /// not before `at_least`. The index or the log still has the rest.
+    pub(super) fn with(&self, mut newer: Vec<Place>, end: u64, at_least: Place) -> Self {
+        place::sort(&mut newer);
+        let recent = match self.recent.head().places {
+            [] => newer,
+            older => place::merge(older, &newer),
+        };
+        let most = FRONT.max(self.selected.len / 4);
+        let last = (recent.get(most)).map_or(self.last, |&place| place.max(at_least));
+        Self {
+            selected: List::new(self.selected.places.clone(), self.selected.head().at, last),
+            recent: List::new(shared(place::through(&recent, last)), 0, last),
+            ..Self::new(&[], last, end, self.is_uncached)
+        }
+    }
+
+    /// How many places it keeps in memory.
+    pub(super) fn size(&self) -> usize {
+        self.selected.places.len() + self.recent.places.len()
+    }
+
+    /// The first place that has not been skipped, and the list that starts with it.
+    #[inline(always)]
+    pub(super) fn first(&self) -> Option<(Place, Head<'_>)> {
+        let (selected, recent) = (self.selected.head(), self.recent.head());
+        match (selected.places.first(), recent.places.first()) {
+            (Some(&place), None) => Some((place, selected)),
+            (Some(&place), Some(&other)) if place < other => Some((place, selected)),
+            (_, place) => Some((*place?, recent)),
+        }
+    }
+
+    /// A test that holds only of places whose events are gone: those that this front has got past.
+    pub(super) fn passed(&self) -> impl Fn(Place) -> bool {
+        let first = self.first().map_or(self.last, |(place, _)| place);
+        move |place| place.last() < first && place.last().sequence() < self.end
+    }
+
+    /// No event that was enqueued before this call, but is missing here though it comes before `last`,
+    /// has a time below this.
+    #[inline(always)]
+    pub(super) fn floor(&self) -> u64 {
+        // Relaxed: a call that happens after an enqueue sees its report, or a lower one.
+        self.reported.load(Relaxed).min(self.missed.load(Relaxed))
+    }
+
+    /// Lowers the floor for an event that this front may lack.
+    #[inline(always)]
+    pub(super) fn report(&self, place: Place) {
+        if place <= self.last && place.time < self.reported.load(Relaxed) {
+            self.reported.fetch_min(place.time, Relaxed);
+        }
+    }
+
+    /// Sets the least time among the events that were reported only to earlier fronts.
+    pub(super) fn set_missed(&self, time: u64) {
+        self.missed.store(time, Relaxed);
+    }
+
+    /// Whether to search the slots up to `end` where they lie, rather than make a new front.
+    #[inline]
+    pub(super) fn should_search(&self, end: u64) -> bool {
+        let searches = self.searches.get();
+        self.searches.set(searches + 1);
+        searches < SHORT && end <= self.end + SHORT
+    }
+}

@@ -1,0 +1,141 @@
+//! Finds the earliest events, for a new front: most in the index, and the newest in the log.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::ops::Range;
+
+use super::index::{self, Entry, Index};
+use super::log::Log;
+use super::place::{self, Place};
+use crate::sync::queue_sizes::{FRONT, SEGMENT, STRIDE};
+use crate::sync::skiplist::Guard;
+
+/// How many samples stand for a front's worth of unsorted events.
+const SAMPLES: usize = FRONT.div_ceil(128);
+
+/// What to select from.
+pub(super) struct Selection<'g, E> {
+    pub(super) log: &'g Log<E>,
+    pub(super) index: &'g Index,
+    /// Only the slots below this count.
+    pub(super) end: u64,
+    /// The selection must reach this far.
+    pub(super) at_least: Place,
+    pub(super) guard: &'g Guard,
+}
+
+/// A block that may have some of the earliest events, and its places from the first that is pending.
+type Open<'g> = (Entry<'g>, &'g [Place]);
+
+impl<'g, E: Send + 'static> Selection<'g, E> {
+    /// Chooses a last place, and gives it with the sorted places of all pending events as far as that.
+    /// `known_gone` saves looking in the log.
+    pub(super) fn earliest(&self, known_gone: impl Fn(Place) -> bool) -> (Vec<Place>, Place) {
+        let unsorted = self.unsorted();
+        let at_most = self.enough_of(&unsorted).max(self.at_least);
+        let is_gone = |place| known_gone(place) || self.log.is_gone(place, self.guard);
+        let Some((mut open, last)) = self.walk(at_most, is_gone) else {
+            let mut all = Vec::new();
+            (self.log).collect(0..self.end, Place::MAX, &mut all, self.guard);
+            place::sort(&mut all);
+            return (all, Place::MAX);
+        };
+
+        // This puts equal times in order, which makes the sort linear.
+        open.sort_by_key(|(entry, _)| entry.value().segment);
+        let mut places = Vec::with_capacity(2 * FRONT.max(STRIDE * open.len()));
+        for (entry, rest) in open {
+            match place::through(rest, last) {
+                // Its key has fallen behind its events, so it would be in the way of every walk.
+                [] if entry.key().0 < rest[0] => self.index.replace(&entry, rest, self.guard),
+                earliest => places.extend_from_slice(earliest),
+            }
+        }
+        for slots in unsorted {
+            self.log.collect(slots, last, &mut places, self.guard);
+        }
+        place::sort(&mut places);
+        (places, last)
+    }
+
+    /// The slots of the segments that are not indexed. It must be called before `walk`.
+    fn unsorted(&self) -> Vec<Range<u64>> {
+        let (indexed, whole) = (self.index.indexed(), self.end / SEGMENT);
+        let missing = (indexed.first_missing()..whole).filter(|&segment| !indexed.has(segment));
+        let last = whole * SEGMENT..self.end;
+        missing.map(index::slots).chain([last]).collect()
+    }
+
+    /// A place that about a front's worth of the events in `unsorted` come before, if there are more.
+    fn enough_of(&self, unsorted: &[Range<u64>]) -> Place {
+        // An odd step keeps out of phase with the commonest patterns of times.
+        let step = (FRONT / SAMPLES) | 1;
+        let mut samples = Vec::new();
+        if unsorted
+            .iter()
+            .map(|slots| slots.end - slots.start)
+            .sum::<u64>()
+            > 2 * FRONT as u64
+        {
+            for slot in unsorted
+                .iter()
+                .flat_map(|slots| slots.clone().step_by(step))
+            {
+                (self.log).scan(slot..slot + 1, self.guard, |place| samples.push(place));
+            }
+        }
+        match samples.len() {
+            len if len > 2 * SAMPLES => *samples.select_nth_unstable(SAMPLES).1,
+            _ => Place::MAX,
+        }
+    }
+
+    /// Merges the blocks a stride at a time, until it has passed enough places to pay for the walk.
+    /// Gives the place that it has reached, and every block with a key up to there.
+    ///
+    /// Enqueuers could link new blocks ahead of it for ever. It gives up once it has stepped over so
+    /// many that reading the whole log would have been as quick.
+    fn walk(
+        &self,
+        at_most: Place,
+        is_gone: impl Fn(Place) -> bool,
+    ) -> Option<(Vec<Open<'g>>, Place)> {
+        let mut open: Vec<Open<'g>> = Vec::new();
+        // For each open block that is not used up: the end of its next stride, and where that is.
+        let mut strides = BinaryHeap::new();
+        let stride = |nth, rest: &[Place], from: usize| {
+            let at = (from + STRIDE).min(rest.len()) - 1;
+            Reverse((rest[at], nth, at))
+        };
+        let (mut passed, mut patience) = (0, self.log.len());
+        let mut next = self.index.first(self.guard);
+        loop {
+            let reached = strides.peek().map_or(at_most, |&Reverse((place, _, _))| {
+                Place::clamp(place, self.at_least, at_most)
+            });
+            if let Some(entry) = next.take_if(|entry| entry.key().0 <= reached) {
+                next = entry.next();
+                if entry.value().segment >= self.end / SEGMENT {
+                    patience = patience.checked_sub(1)?;
+                } else if let rest @ [_, ..] = entry.value().rest(&is_gone) {
+                    let required = place::through(rest, self.at_least).len();
+                    strides.push(stride(open.len(), rest, required));
+                    open.push((entry, rest));
+                } else {
+                    self.index.replace(&entry, &[], self.guard);
+                }
+            } else if reached == at_most || passed >= strides.len().max(FRONT / STRIDE) {
+                return Some((open, reached));
+            } else if let Some(mut least) = strides.peek_mut() {
+                passed += 1;
+                let Reverse((_, nth, at)) = *least;
+                if at + 1 < open[nth].1.len() {
+                    *least = stride(nth, open[nth].1, at + 1);
+                } else {
+                    PeekMut::pop(least);
+                }
+            }
+        }
+    }
+}
