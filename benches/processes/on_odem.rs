@@ -2,11 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::pin::pin;
 use std::time::Instant;
 
 use cotick::Random;
 use odem_rs::prelude::*;
+use rand_core::{Rng, TryRng};
 
 use crate::workloads::{ARRIVAL_RATE, Outcome, SEED, Workload, exponential};
 
@@ -18,9 +20,36 @@ pub enum Spawning {
     Agents,
 }
 
+/// A stream with its next number drawn already, as those of cotick's processes have, which is faster.
+struct Prefetched(u64, Random);
+
+impl Prefetched {
+    fn new(name: &str) -> Self {
+        let mut random = Random::new(SEED, name);
+        Self(random.next_u64(), random)
+    }
+}
+
+impl TryRng for Prefetched {
+    type Error = Infallible;
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        Ok(std::mem::replace(&mut self.0, self.1.next_u64()))
+    }
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok((self.next_u64() >> 32) as u32)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}
+
 #[derive(Config)]
 struct Model {
-    service: RefCell<Random>,
+    service: RefCell<Prefetched>,
     server: Facility,
     total_time: Cell<f64>,
     holds: Cell<u64>,
@@ -78,7 +107,7 @@ async fn main(sim: &Sim<Model>, workload: Workload, spawning: Spawning, count: u
         mean_time: total_time / count as f64,
         elapsed: start.elapsed(),
     };
-    let mut arrivals = Random::new(SEED, "arrivals");
+    let mut arrivals = Prefetched::new("arrivals");
     let mut gap = move || exponential(&mut arrivals, ARRIVAL_RATE);
     match workload {
         Workload::Store => {
@@ -127,7 +156,7 @@ async fn main(sim: &Sim<Model>, workload: Workload, spawning: Spawning, count: u
 
 pub fn run(workload: Workload, spawning: Spawning, count: u64) -> Outcome {
     let model = Model {
-        service: Random::new(SEED, "service").into(),
+        service: Prefetched::new("service").into(),
         server: Facility::default(),
         total_time: Cell::default(),
         holds: Cell::default(),

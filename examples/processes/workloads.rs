@@ -52,11 +52,12 @@ impl Workload {
 
     async fn main<R: Send + 'static>(self, env: Model<R>, count: u64) -> Outcome {
         let start = Instant::now();
-        let (count, total_time) = match self {
-            Self::Store => (count, store(env, count).await),
-            Self::Resource => (count, resource(env, count).await),
-            Self::Hold(processes) => hold(env, processes, count).await,
+        let process = match self {
+            Self::Store => env.spawn(store(env, count)),
+            Self::Resource => env.spawn(resource(env, count)),
+            Self::Hold(processes) => env.spawn(hold(env, processes, count)),
         };
+        let (count, total_time) = process.await.expect("a failure ends the run");
         Outcome {
             count,
             mean_time: total_time / count as f64,
@@ -68,12 +69,15 @@ impl Workload {
 /// `R` is the type of record.
 type Model<R> = Env<(), Timed<cotick::FloatTime, R>>;
 
+/// The customers or holds, and their time in all.
+type Totals = (u64, f64);
+
 #[inline]
 pub fn exponential(mut stream: impl Rng, rate: f64) -> f64 {
     stream.sample::<f64, _>(Exp1) * rate.recip()
 }
 
-async fn store<R: Send + 'static>(env: Model<R>, customers: u64) -> f64 {
+async fn store<R: Send + 'static>(env: Model<R>, customers: u64) -> Totals {
     let (arrivals, service) = (env.stream("arrivals"), env.stream("service"));
     let line = env.store();
     env.spawn(async move {
@@ -88,10 +92,10 @@ async fn store<R: Send + 'static>(env: Model<R>, customers: u64) -> f64 {
         env.sleep(exponential(service, 1.0)).await;
         total_time += env.now() - arrival;
     }
-    total_time
+    (customers, total_time)
 }
 
-async fn resource<R: Send + 'static>(env: Model<R>, customers: u64) -> f64 {
+async fn resource<R: Send + 'static>(env: Model<R>, customers: u64) -> Totals {
     let (arrivals, service) = (env.stream("arrivals"), env.stream("service"));
     let (server, total_time) = (env.resource(1), env.shared(0.0));
     for _ in 0..customers {
@@ -104,10 +108,10 @@ async fn resource<R: Send + 'static>(env: Model<R>, customers: u64) -> f64 {
         });
     }
     env.idle().await;
-    total_time.get()
+    (customers, total_time.get())
 }
 
-async fn hold<R: Send + 'static>(env: Model<R>, processes: u32, holds: u64) -> (u64, f64) {
+async fn hold<R: Send + 'static>(env: Model<R>, processes: u32, holds: u64) -> Totals {
     let (service, count) = (env.stream("service"), env.shared(0));
     for _ in 0..processes {
         env.spawn(async move {

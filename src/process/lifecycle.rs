@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::interrupt;
-use super::runtime::{self, Runtime, RuntimeId};
+use super::runtime::{Runtime, RuntimeId};
 use super::scheduler::{Scheduler, Target};
 use super::task::{State, Task, TaskId, Value};
 use super::wait::Wait;
@@ -21,8 +21,7 @@ pub struct ProcessId {
 }
 
 impl ProcessId {
-    pub(super) fn running(runtime: RuntimeId, scheduler: &Scheduler) -> Self {
-        let task = runtime::running(scheduler);
+    pub(super) fn of(runtime: RuntimeId, scheduler: &Scheduler, task: TaskId) -> Self {
         let number = scheduler.tasks[task].number;
         Self {
             runtime,

@@ -46,7 +46,7 @@ impl Objects {
     pub(super) fn insert(&mut self, object: Box<dyn Object>) -> ObjectId {
         let serial = self.inserted;
         self.inserted = serial.wrapping_add(1);
-        let index = self.entries.insert(Entry {
+        let index = self.entries.insert(|| Entry {
             kind: object.kind(),
             object: Some(object),
             serial,

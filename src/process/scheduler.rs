@@ -41,8 +41,8 @@ pub(super) struct Registration {
 #[derive(Clone, Copy)]
 enum Queued {
     Task(TaskId),
-    /// A sleep with no delay ends, unless it was dropped. The number is the low half of its serial.
-    Yield(WaitId, u32),
+    /// A sleep with no delay ends, unless it was dropped.
+    Yield(WaitId),
     Dispatch(u32),
 }
 
@@ -74,6 +74,8 @@ pub(super) struct Scheduler {
     idle_watchers: Watchers,
     urgent: VecDeque<TaskId>,
     woken: VecDeque<Queued>,
+    /// The serial number of each `Yield` in `woken`, whose entries thus fit in registers.
+    yields: VecDeque<u64>,
     pub(super) round_limit: u32,
     rounds: Rounds,
     spawned: u64,
@@ -91,7 +93,7 @@ impl Scheduler {
     pub(super) fn spawn<F: Body + 'static>(&mut self, body: Pin<Box<F>>) -> (TaskId, u64) {
         let number = self.spawned;
         self.spawned += 1;
-        let task = self.tasks.insert(Task::new(body, number));
+        let task = self.tasks.insert(|| Task::new(body, number));
         self.urgent.push_back(task);
         (task, number)
     }
@@ -139,7 +141,7 @@ impl Scheduler {
             let task = match queued {
                 Queued::Task(task) => task,
                 Queued::Dispatch(object) => return Some(Turn::Dispatch(object)),
-                Queued::Yield(wait, serial) => match self.end_yield(wait, serial) {
+                Queued::Yield(wait) => match self.end_yield(wait) {
                     Some(task) => task,
                     None => continue,
                 },
@@ -198,12 +200,13 @@ impl Scheduler {
     pub(super) fn register(&mut self, task: TaskId, target: Target, waker: &Waker) -> WaitId {
         self.task(task).wakeups += 1;
         self.registered += 1;
-        self.waits.insert(Registration {
+        let waker = unless_root(waker);
+        self.waits.insert(|| Registration {
             task,
             target,
             is_woken: false,
             serial: self.registered,
-            waker: unless_root(waker),
+            waker,
         })
     }
 
@@ -212,8 +215,8 @@ impl Scheduler {
         if time > self.now.ordinal {
             return Some(self.timers.set(time, Sleeper::Wait(wait)));
         }
-        let serial = self.waits[wait].serial as u32;
-        self.woken.push_back(Queued::Yield(wait, serial));
+        self.yields.push_back(self.waits[wait].serial);
+        self.woken.push_back(Queued::Yield(wait));
         None
     }
 
@@ -225,10 +228,10 @@ impl Scheduler {
     }
 
     /// The task to resume for a [`Queued::Yield`].
-    fn end_yield(&mut self, wait: WaitId, serial: u32) -> Option<TaskId> {
-        let found = self.waits.get(wait);
-        found.filter(|found| found.serial as u32 == serial)?;
-        self.mark_woken(wait)
+    #[cold]
+    fn end_yield(&mut self, wait: WaitId) -> Option<TaskId> {
+        let serial = self.yields.pop_front()?;
+        self.exists((wait, serial)).then(|| self.mark_woken(wait))?
     }
 
     /// Ends a wait if it has been woken, and says whether it had.

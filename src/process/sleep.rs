@@ -17,7 +17,9 @@ pub struct Sleep {
     state: State,
 }
 
+// A tag of its own is quicker to test than one that is hidden in a field.
 #[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 enum State {
     /// Not waiting, with the ordinal of its end.
     Until(u64),

@@ -33,8 +33,9 @@ impl<T> Slots<T> {
         self.slots.len()
     }
 
+    /// The value is made once its place is known, so that it is written straight there.
     #[inline(always)]
-    pub(super) fn insert(&mut self, value: T) -> u32 {
+    pub(super) fn insert(&mut self, make: impl FnOnce() -> T) -> u32 {
         let index = self.first_free;
         let slot = match self.slots.get_mut(index as usize) {
             Some(slot) => slot,
@@ -43,7 +44,7 @@ impl<T> Slots<T> {
         let Slot::Free(next) = *slot else {
             unreachable!("the free list has only free slots")
         };
-        *slot = Slot::Full(value);
+        mem::forget(mem::replace(slot, Slot::Full(make())));
         self.first_free = next;
         index
     }

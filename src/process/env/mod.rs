@@ -10,7 +10,7 @@ use super::combinators::{Either, first};
 use super::error::{ProcessErrorKind, Waiting};
 use super::interrupt::{self, Interrupt};
 use super::lifecycle::{Process, ProcessId};
-use super::runtime::{RuntimeId, raise};
+use super::runtime::{RuntimeId, raise, running};
 use super::scheduler::Target;
 use super::sleep::Sleep;
 use super::stream::Stream;
@@ -136,8 +136,9 @@ impl<M, W> Env<M, W> {
     /// The process that calls this.
     #[doc(alias = "active_process")]
     pub fn current(self) -> ProcessId {
-        self.runtime
-            .with(|runtime| ProcessId::running(runtime.id, &runtime.scheduler))
+        self.runtime.with(|runtime| {
+            ProcessId::of(runtime.id, &runtime.scheduler, running(&runtime.scheduler))
+        })
     }
 
     /// Runs `future` until it ends or this process is [interrupted](ProcessId::interrupt).

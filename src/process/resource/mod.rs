@@ -177,7 +177,7 @@ impl Grant {
             let enlist = |wait| {
                 handle.with(|state, scheduler| {
                     if let Some(holder) = state.holders.get_mut(self.position) {
-                        scheduler.watch(&mut holder.preemption_watchers, wait);
+                        scheduler.watch(holder.preemption_watchers.get_or_insert_default(), wait);
                     }
                 });
             };

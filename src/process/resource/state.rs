@@ -21,13 +21,12 @@ pub(super) struct Demand {
 struct Waiter {
     wait: WaitId,
     units: u32,
-    /// Its process, if it may preempt.
-    preemptor: Option<ProcessId>,
+    preempts: bool,
 }
 
 pub(super) struct Holder {
     units: u32,
-    pub(super) preemption_watchers: Watchers,
+    pub(super) preemption_watchers: Option<Box<Watchers>>,
 }
 
 pub(super) struct Preemption {
@@ -100,7 +99,7 @@ impl State {
         self.in_use += units;
         let holder = Holder {
             units,
-            preemption_watchers: Watchers::default(),
+            preemption_watchers: None,
         };
         self.holders.insert(position, holder);
     }
@@ -111,7 +110,7 @@ impl State {
         &mut self,
         shortfall: u64,
         priority: Priority,
-        by: ProcessId,
+        wait: WaitId,
         scheduler: &mut Scheduler,
     ) -> bool {
         let (mut victims, mut freed) = (Vec::new(), 0);
@@ -125,6 +124,7 @@ impl State {
         let Some(mut surplus) = freed.checked_sub(shortfall) else {
             return false;
         };
+        let by = ProcessId::of(self.runtime, scheduler, scheduler.waits[wait].task);
         for (position, units) in victims.into_iter().rev() {
             // A large holder may have freed enough to spare a small one.
             if units <= surplus {
@@ -133,8 +133,7 @@ impl State {
             }
             let holder = self.holders.remove(position).expect("it was just seen");
             self.in_use -= holder.units;
-            let watchers = holder.preemption_watchers;
-            scheduler.wake_all_urgently(watchers);
+            scheduler.wake_all_urgently(*holder.preemption_watchers.unwrap_or_default());
             let preemption = Preemption {
                 by,
                 time: scheduler.now.float,
@@ -157,10 +156,15 @@ impl Object for State {
 
     fn dispatch(&mut self, scheduler: &mut Scheduler) {
         while let Some((position, waiter)) = self.waiters.first() {
-            let (wait, units, preemptor) = (waiter.wait, waiter.units, waiter.preemptor);
+            let Waiter {
+                wait,
+                units,
+                preempts,
+            } = *waiter;
             let shortfall = self.shortfall(units);
-            let preempt = |by| self.preempt(shortfall, position.priority, by, scheduler);
-            if shortfall > 0 && !preemptor.is_some_and(preempt) {
+            if shortfall > 0
+                && !(preempts && self.preempt(shortfall, position.priority, wait, scheduler))
+            {
                 break;
             }
             self.waiters.pop_first();
@@ -213,9 +217,7 @@ impl Claim for Demand {
         let waiter = Waiter {
             wait,
             units: self.units,
-            preemptor: self
-                .preempts
-                .then(|| ProcessId::running(state.runtime, scheduler)),
+            preempts: self.preempts,
         };
         state.waiters.insert(position, waiter);
         if self.preempts || state.in_use < state.capacity {
