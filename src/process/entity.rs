@@ -63,7 +63,8 @@ pub struct Processes<M = (), W: World = Timed<FloatTime>> {
     env: Env<M, W>,
     inbox: Store<M>,
     /// The one event that is scheduled for all the sleeps: that of the first to end.
-    alarm: Option<(W::Time, EventKey)>,
+    alarm_time: Option<W::Time>,
+    alarm_key: Option<EventKey>,
 }
 
 impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Processes<M, W> {
@@ -95,7 +96,8 @@ impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Processes<M, W> {
             runtime,
             env,
             inbox,
-            alarm: None,
+            alarm_time: None,
+            alarm_key: None,
         };
         (processes, kept)
     }
@@ -169,14 +171,26 @@ impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Processes<M, W> {
 
     #[inline]
     fn set_alarm<E: Entity<W, Event: From<Event<M>>>>(&mut self, cx: &mut Context<'_, E, W>) {
-        let next = next_time(self.runtime());
-        match self.alarm.take() {
-            Some((time, key)) if Some(time) == next => return self.alarm = Some((time, key)),
-            // One that is due now has run, or will find nothing to do.
-            Some((time, key)) if time > cx.now() => drop(cx.cancel(key)),
-            _ => {}
+        let runtime = self.runtime();
+        let (next, reads_inbox) = (next_time(runtime), runtime.reads_inbox);
+        if self.alarm_time == next {
+            return;
         }
-        self.alarm = next.map(|time| (time, cx.schedule_keyed(Event::Wake.into(), time)));
+        // One that is due now has run, or will find nothing to do.
+        if let Some(key) = self.alarm_key.take()
+            && self.alarm_time > Some(cx.now())
+        {
+            cx.cancel(key);
+        }
+        self.alarm_time = next;
+        match next {
+            // Only a message can make a process end a sleep early, and a key costs time.
+            Some(time) if reads_inbox => {
+                self.alarm_key = Some(cx.schedule_keyed(Event::Wake.into(), time))
+            }
+            Some(time) => cx.schedule(Event::Wake.into(), time),
+            None => {}
+        }
     }
 
     /// Who waits for what, in the order that the processes were spawned. After a run that ended with no

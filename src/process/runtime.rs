@@ -34,6 +34,8 @@ pub(super) struct Runtime {
     pub(super) stream_names: BTreeMap<Box<str>, u32>,
     /// The inbox's handle and the effects that are yet to be passed on, whose types `Env` knows.
     pub(super) mail: Value,
+    /// Whether any process has asked for the inbox.
+    pub(super) reads_inbox: bool,
     /// With the ordinals of their times.
     pub(super) failures: Vec<ProcessError<u64>>,
     /// Whether there are effects or failures, or the main process has ended.
@@ -77,6 +79,7 @@ impl Runtime {
             streams: Vec::new(),
             stream_names: BTreeMap::new(),
             mail: Box::new(()),
+            reads_inbox: false,
             failures: Vec::new(),
             needs_attention: false,
         })

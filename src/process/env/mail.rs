@@ -43,7 +43,10 @@ impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Env<M, W> {
     /// The store that this entity's messages arrive in.
     #[doc(alias = "receive")]
     pub fn inbox(self) -> Store<M> {
-        self.runtime.with(|runtime| Mail::<M, W>::of(runtime).inbox)
+        self.runtime.with(|runtime| {
+            runtime.reads_inbox = true;
+            Mail::<M, W>::of(runtime).inbox
+        })
     }
 
     /// Adds a record, as [`Context::emit`](crate::Context::emit) does.
