@@ -4,9 +4,10 @@ use std::future::poll_fn;
 use std::mem;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker, ready};
 
 use parking_lot::Mutex;
+use pin_project_lite::pin_project;
 
 use super::runtime::checked;
 
@@ -23,13 +24,54 @@ pub enum Either<L, R> {
 ///
 /// A request that loses takes nothing. To keep a loser's place in its queue, pass `&mut request`.
 #[doc(alias = "select", alias = "race")]
-pub async fn first<L: Future, R: Future>(left: L, right: R) -> Either<L::Output, R::Output> {
-    let (mut left, mut right) = (pin!(left), pin!(right));
-    poll_fn(|cx| match left.as_mut().poll(cx) {
-        Poll::Ready(output) => Poll::Ready(Either::Left(output)),
-        Poll::Pending => right.as_mut().poll(cx).map(Either::Right),
-    })
-    .await
+pub fn first<L: Future, R: Future>(
+    left: L,
+    right: R,
+) -> impl Future<Output = Either<L::Output, R::Output>> {
+    race(left, right, std::convert::identity)
+}
+
+/// As [`first`], and gives what `finish` makes of the outcome.
+pub(super) fn race<L: Future, R: Future, O>(
+    left: L,
+    right: R,
+    finish: impl Fn(Either<L::Output, R::Output>) -> O,
+) -> impl Future<Output = O> {
+    let (left, right) = (Some(left), Some(right));
+    Race {
+        left,
+        right,
+        finish,
+    }
+}
+
+pin_project! {
+    // An `async fn` would have room for each future twice, at every level of nesting.
+    struct Race<L, R, F> {
+        #[pin]
+        left: Option<L>,
+        #[pin]
+        right: Option<R>,
+        finish: F,
+    }
+}
+
+impl<L: Future, R: Future, O, F: Fn(Either<L::Output, R::Output>) -> O> Future for Race<L, R, F> {
+    type Output = O;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<O> {
+        let mut this = self.project();
+        let both = (this.left.as_mut().as_pin_mut()).zip(this.right.as_mut().as_pin_mut());
+        let (left, right) = both.expect("a race is not polled after its end");
+        let outcome = match left.poll(cx) {
+            Poll::Ready(output) => Either::Left(output),
+            Poll::Pending => Either::Right(ready!(right.poll(cx))),
+        };
+        this.left.set(None);
+        this.right.set(None);
+        Poll::Ready((this.finish)(outcome))
+    }
 }
 
 /// Waits for two futures at once, until both have ended. Each takes what it asked for as soon as it can.

@@ -55,8 +55,7 @@ impl Container {
 
     /// Its statistics up to now.
     pub fn usage(self) -> Usage {
-        self.0
-            .with(|state, scheduler| state.usage.until(scheduler.now.float))
+        self.0.with(Server::usage_until_now)
     }
 }
 

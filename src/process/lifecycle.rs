@@ -176,8 +176,9 @@ impl<T> Drop for Process<T> {
     #[inline(always)]
     fn drop(&mut self) {
         drop(self.id.runtime.try_with(|runtime| {
-            runtime.scheduler.task(self.id.task).is_joinable = false;
-            runtime.scheduler.collect(self.id.task)
+            let task = runtime.scheduler.task(self.id.task);
+            task.is_joinable = false;
+            (task.state == State::Ended).then(|| runtime.scheduler.collect(self.id.task))?
         }));
     }
 }

@@ -22,7 +22,12 @@ pub(super) trait Server: Object {
     /// How much is in use, and how many requests wait.
     fn load(&self) -> (f64, usize);
 
-    /// Must follow each change.
+    fn usage_until_now(&mut self, scheduler: &mut Scheduler) -> Usage {
+        self.measure(scheduler);
+        self.usage().until(scheduler.now.float)
+    }
+
+    /// Must follow each change, before time goes on.
     #[inline(always)]
     fn measure(&mut self, scheduler: &Scheduler) {
         let (used, waiting) = self.load();

@@ -3,7 +3,7 @@
 use super::task::{TaskId, WaitId};
 use crate::{QueueKey, SortedEventQueue};
 
-const NEAR: usize = 8;
+const MOST_NEAR: usize = 128;
 
 /// Who is told that a timer is due.
 #[derive(Clone, Copy)]
@@ -28,14 +28,14 @@ pub(super) struct Timer {
     key: Option<QueueKey>,
 }
 
-/// A few timers go in a plain array, which takes a third of the instructions of the general queue.
+/// The first timers go in a sorted vector. For a few, that takes a third of the instructions of the general
+/// queue. For some dozens it takes a twentieth of the memory, so that many entities fit in the cache.
 ///
 /// A timer is near only if it was earlier than all far ones when it was set. So among equal times, the
 /// near ones were set first.
 pub(super) struct Timers {
     /// The first to fire is last.
-    near: [(Deadline, Sleeper); NEAR],
-    near_len: usize,
+    near: Vec<(Deadline, Sleeper)>,
     far: SortedEventQueue<(u64, Sleeper)>,
     /// The least time in `far`, or else `u64::MAX`.
     far_time: u64,
@@ -46,8 +46,7 @@ pub(super) struct Timers {
 impl Default for Timers {
     fn default() -> Self {
         Self {
-            near: [(Deadline::default(), Sleeper::Task(0)); NEAR],
-            near_len: 0,
+            near: Vec::new(),
             far: SortedEventQueue::new(),
             far_time: u64::MAX,
             set: 0,
@@ -63,17 +62,18 @@ impl Timers {
         self.set += 1;
         let serial = self.set;
         let deadline = Deadline { time, serial };
-        let mut index = self.near_len;
-        if index >= NEAR || time >= self.far_time {
+        if self.near.len() >= MOST_NEAR || time >= self.far_time {
             let key = Some(self.set_far(time, sleeper));
             return Timer { deadline, key };
         }
-        self.near_len += 1;
-        while index > 0 && self.near[index - 1].0.time <= time {
-            self.near[index] = self.near[index - 1];
+        self.near.push((deadline, sleeper));
+        let near = &mut self.near[..];
+        let mut index = near.len() - 1;
+        while index > 0 && near[index - 1].0.time <= time {
+            near[index] = near[index - 1];
             index -= 1;
         }
-        self.near[index] = (deadline, sleeper);
+        near[index] = (deadline, sleeper);
         Timer {
             deadline,
             key: None,
@@ -87,15 +87,9 @@ impl Timers {
     }
 
     #[inline(always)]
-    fn first_near(&self) -> Option<(Deadline, Sleeper)> {
-        let first = *self.near.get(self.near_len.wrapping_sub(1))?;
-        (first.0.time <= self.far_time).then_some(first)
-    }
-
-    #[inline(always)]
     pub(super) fn next_time(&self) -> Option<u64> {
-        match self.first_near() {
-            Some((deadline, _)) => Some(deadline.time),
+        match self.near.last() {
+            Some((deadline, _)) => Some(deadline.time.min(self.far_time)),
             None => (!self.far.is_empty()).then_some(self.far_time),
         }
     }
@@ -103,10 +97,10 @@ impl Timers {
     /// Removes the first timer.
     #[inline(always)]
     pub(super) fn fire(&mut self) -> Option<Sleeper> {
-        let Some((deadline, sleeper)) = self.first_near() else {
+        let first = self.near.pop_if(|first| first.0.time <= self.far_time);
+        let Some((deadline, sleeper)) = first else {
             return self.fire_far();
         };
-        self.near_len -= 1;
         self.fired = deadline;
         Some(sleeper)
     }
@@ -132,17 +126,16 @@ impl Timers {
             self.far_time = self.far.min_time().unwrap_or(u64::MAX);
             return Some(sleeper);
         }
-        let near = &mut self.near[..self.near_len];
-        let index = near.iter().position(|other| other.0 == timer.deadline)?;
-        let (_, sleeper) = near[index];
-        near.copy_within(index + 1.., index);
-        self.near_len -= 1;
-        Some(sleeper)
+        let index = self
+            .near
+            .iter()
+            .rposition(|other| other.0 == timer.deadline)?;
+        Some(self.near.remove(index).1)
     }
 
     /// With their times, in no particular order.
     pub(super) fn iter(&self) -> impl Iterator<Item = (u64, Sleeper)> {
-        let near = self.near[..self.near_len].iter();
+        let near = self.near.iter();
         let far = self.far.iter().map(|(time, &(_, sleeper))| (time, sleeper));
         near.map(|&(deadline, sleeper)| (deadline.time, sleeper))
             .chain(far)
@@ -166,7 +159,7 @@ mod tests {
             Sleeper::Task(id) | Sleeper::Wait(id) => id,
         };
         for step in 0..5000 {
-            let wanted = [2, 9, 30][step as usize / 100 % 3];
+            let wanted = [2, 4000, 4000, 30][step as usize / 200 % 4];
             if map.len() < random.random_range(0..=wanted) {
                 let time = timers.fired.time + random.random_range(1..6);
                 all.push((timers.set(time, Sleeper::Task(step)), step));

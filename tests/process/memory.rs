@@ -14,21 +14,22 @@ fn peak_bytes(run: impl FnOnce()) -> u64 {
 fn a_waiting_process_takes_under_400_bytes() {
     // A million is just below a power of two too, so the tables are as full.
     const PROCESSES: u64 = 15_625;
-    for sleeps in [false, true] {
+    for way in 0..3 {
         let main = async move |env: Env| {
             let desk = env.resource(0);
             for delay in 0..PROCESSES {
                 env.spawn(async move {
-                    if sleeps {
-                        env.sleep(2 + delay).await;
+                    match way {
+                        0 => env.sleep(2 + delay).await,
+                        1 => drop(desk.acquire().await),
+                        _ => drop(env.within(2 + delay, desk.acquire()).await),
                     }
-                    drop(desk.acquire().await);
                 });
             }
             env.sleep(1).await;
         };
         let each = peak_bytes(|| run(main)) / PROCESSES;
-        assert!(each < 400, "{each}");
+        assert!(each < 400, "{way}: {each}");
     }
 }
 

@@ -6,7 +6,7 @@ mod objects;
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::combinators::{Either, first};
+use super::combinators::{Either, race};
 use super::error::{ProcessErrorKind, Waiting};
 use super::interrupt::{self, Interrupt};
 use super::lifecycle::{Process, ProcessId};
@@ -79,14 +79,18 @@ impl<M, W: World<Time: ProcessTime>> Env<M, W> {
         Sleep::new(self.runtime, finite(end))
     }
 
-    /// Runs `future` for at most `delay`. If it has not ended by then it is dropped, and a request
+    /// Runs `future` for at most `delay` from now. If it has not ended by then it is dropped, and a request
     /// takes nothing.
     #[doc(alias = "timeout", alias = "renege")]
-    pub async fn within<F: Future>(self, delay: Delay<W>, future: F) -> Option<F::Output> {
-        match first(future, self.sleep(delay)).await {
+    pub fn within<F: Future>(
+        self,
+        delay: Delay<W>,
+        future: F,
+    ) -> impl Future<Output = Option<F::Output>> {
+        race(future, self.sleep(delay), |outcome| match outcome {
             Either::Left(output) => Some(output),
             Either::Right(()) => None,
-        }
+        })
     }
 
     /// Waits until no process of this entity is ready or asleep: all have ended, or wait for something

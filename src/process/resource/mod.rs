@@ -76,8 +76,7 @@ impl Resource {
 
     /// Its statistics up to now.
     pub fn usage(self) -> Usage {
-        self.0
-            .with(|state, scheduler| state.usage.until(scheduler.now.float))
+        self.0.with(Server::usage_until_now)
     }
 }
 
@@ -194,10 +193,11 @@ impl Drop for Grant {
             #[inline(always)]
             |state, scheduler| {
                 let preemption = state.release(self.position);
-                state.measure(scheduler);
                 // Not at once: as in SimPy, a process that asks again competes by its priority.
                 if state.waiting() > 0 {
                     scheduler.defer_dispatch(handle.id.index);
+                } else {
+                    state.measure(scheduler);
                 }
                 preemption.is_some_and(|lost| !lost.is_noticed && lost.time < scheduler.now.float)
             },

@@ -42,11 +42,13 @@ pub(super) struct State {
     largest_capacity: u32,
     /// Held or reserved. It is above the capacity while a reduction waits for releases.
     pub(super) in_use: u32,
+    /// Until then, a full resource need not look at its queue.
+    has_had_preemptor: bool,
     arrivals: Arrivals,
     waiters: Queue<Waiter>,
     pub(super) holders: Queue<Holder>,
     pub(super) preempted: Queue<Preemption>,
-    pub(super) usage: Usage,
+    usage: Usage,
 }
 
 impl State {
@@ -56,6 +58,7 @@ impl State {
             capacity,
             largest_capacity: capacity,
             in_use: 0,
+            has_had_preemptor: false,
             arrivals: Arrivals::default(),
             waiters: Queue::default(),
             holders: Queue::default(),
@@ -155,7 +158,9 @@ impl Object for State {
     }
 
     fn dispatch(&mut self, scheduler: &mut Scheduler) {
-        while let Some((position, waiter)) = self.waiters.first() {
+        while (self.in_use < self.capacity || self.has_had_preemptor)
+            && let Some((position, waiter)) = self.waiters.first()
+        {
             let Waiter {
                 wait,
                 units,
@@ -220,6 +225,7 @@ impl Claim for Demand {
             preempts: self.preempts,
         };
         state.waiters.insert(position, waiter);
+        state.has_had_preemptor |= self.preempts;
         if self.preempts || state.in_use < state.capacity {
             state.dispatch(scheduler);
         }

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 
 use super::handle::{Handle, impl_handle};
 use super::queue::Priority;
-use super::request::{self, Request};
+use super::request::{self, Request, Server};
 use super::runtime::{Runtime, checked};
 use super::usage::Usage;
 use state::{Give, State, Take};
@@ -91,8 +91,7 @@ impl<T: Send + 'static> Store<T> {
 
     /// Its statistics up to now.
     pub fn usage(self) -> Usage {
-        self.0
-            .with(|state, scheduler| state.usage.until(scheduler.now.float))
+        self.0.with(Server::usage_until_now)
     }
 }
 

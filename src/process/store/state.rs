@@ -26,7 +26,7 @@ pub(super) struct State<T> {
     reserved_items: Queue<(Reservation<T>, Option<Filter<T>>)>,
     putters: Queue<WaitId>,
     reserved_room: usize,
-    pub(super) usage: Usage,
+    usage: Usage,
 }
 
 impl<T> State<T> {
