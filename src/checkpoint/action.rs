@@ -1,7 +1,7 @@
 //! What can be pending for an entity, and its bytes. Mail between ranks uses the same.
 
-use serde::Serialize;
 use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Serialize};
 
 use super::rows::SERIAL;
 use crate::encoding::codec::{CodecError, Decoder, Encoder};
@@ -14,6 +14,33 @@ pub(crate) enum Action<E, D> {
     /// Another entity's cancel of this key, on its way.
     Cancel(Key),
     Despawn(Key),
+    Multicast(Option<Key>, Members, E),
+    /// What sends the later occurrences of a periodic multicast.
+    Series(Key, Repeat<D>, Members, E),
+}
+
+/// The numbers that tell actions apart.
+pub(crate) mod form {
+    pub(crate) const PLAIN: u8 = 0;
+    pub(crate) const KEYED: u8 = 1;
+    pub(crate) const PERIODIC: u8 = 2;
+    pub(crate) const CANCEL: u8 = 3;
+    pub(crate) const DESPAWN: u8 = 4;
+    pub(crate) const MULTICAST: u8 = 5;
+    pub(crate) const KEYED_MULTICAST: u8 = 6;
+    pub(crate) const SERIES: u8 = 7;
+}
+
+/// The ids of a group or a multicast. The serde names are part of the format.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Members {
+    All,
+    /// The start and the end.
+    Range(u64, u64),
+    /// An ascending list, as the difference of each id from the one before, or from 0.
+    Gaps(Vec<u64>),
+    /// An earlier list of the checkpoint, by its number among them.
+    Again(u64),
 }
 
 #[derive(Clone, Copy)]
@@ -78,15 +105,18 @@ impl Key {
 }
 
 impl<E, D> Action<E, D> {
-    /// The number that tells the variants apart. The caller stores it.
+    /// The caller stores it.
     #[inline]
     pub(crate) fn form(&self) -> u8 {
         match self {
-            Self::Plain(_) => 0,
-            Self::Keyed(..) => 1,
-            Self::Periodic(..) => 2,
-            Self::Cancel(_) => 3,
-            Self::Despawn(_) => 4,
+            Self::Plain(_) => form::PLAIN,
+            Self::Keyed(..) => form::KEYED,
+            Self::Periodic(..) => form::PERIODIC,
+            Self::Cancel(_) => form::CANCEL,
+            Self::Despawn(_) => form::DESPAWN,
+            Self::Multicast(None, ..) => form::MULTICAST,
+            Self::Multicast(..) => form::KEYED_MULTICAST,
+            Self::Series(..) => form::SERIES,
         }
     }
 
@@ -97,16 +127,19 @@ impl<E, D> Action<E, D> {
         E: Serialize,
         D: Serialize,
     {
-        let event = match self {
-            Self::Plain(event) => event,
-            Self::Keyed(key, event) => key.put(due, block).map(|()| event)?,
-            Self::Periodic(key, repeat, event) => {
-                key.put(due, block)?;
-                block.put(&(&repeat.period, repeat.count))?;
-                event
-            }
+        let (key, repeat, members, event) = match self {
+            Self::Plain(event) => return block.put(event),
             Self::Cancel(key) | Self::Despawn(key) => return key.put(due, block),
+            Self::Keyed(key, event) => (Some(*key), None, None, event),
+            Self::Periodic(key, repeat, event) => (Some(*key), Some(repeat), None, event),
+            Self::Multicast(key, members, event) => (*key, None, Some(members), event),
+            Self::Series(key, repeat, members, event) => {
+                (Some(*key), Some(repeat), Some(members), event)
+            }
         };
+        key.map_or(Ok(()), |key| key.put(due, block))?;
+        repeat.map_or(Ok(()), |repeat| block.put(&(&repeat.period, repeat.count)))?;
+        members.map_or(Ok(()), |members| block.put(members))?;
         block.put(event)
     }
 
@@ -121,19 +154,21 @@ impl<E, D> Action<E, D> {
     where
         D: DeserializeOwned,
     {
-        if form == 0 {
+        if form == form::PLAIN {
             return event(block).map(Self::Plain);
+        } else if form == form::MULTICAST {
+            return Ok(Self::Multicast(None, block.take()?, event(block)?));
         }
         let key = Key::take(due, block)?;
-        match form {
-            1 => Ok(Self::Keyed(key, event(block)?)),
-            2 => {
-                let (period, count) = block.take()?;
-                Ok(Self::Periodic(key, Repeat { period, count }, event(block)?))
-            }
-            3 => Ok(Self::Cancel(key)),
-            4 => Ok(Self::Despawn(key)),
-            _ => Err(CodecError::custom("an event has an unknown form").into()),
-        }
+        let mut repeat = || block.take().map(|(period, count)| Repeat { period, count });
+        Ok(match form {
+            form::KEYED => Self::Keyed(key, event(block)?),
+            form::PERIODIC => Self::Periodic(key, repeat()?, event(block)?),
+            form::CANCEL => Self::Cancel(key),
+            form::DESPAWN => Self::Despawn(key),
+            form::KEYED_MULTICAST => Self::Multicast(Some(key), block.take()?, event(block)?),
+            form::SERIES => Self::Series(key, repeat()?, block.take()?, event(block)?),
+            _ => return Err(CodecError::custom("an event has an unknown form").into()),
+        })
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod open;
 pub(crate) mod order;
 mod reader;
 pub(crate) mod rows;
+pub(crate) mod ties;
 pub(crate) mod upgrade;
 mod version1;
 pub(crate) mod writer;

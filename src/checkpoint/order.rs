@@ -31,13 +31,14 @@ impl SortKey {
     }
 }
 
-/// Gives `sink` what `items` yields, in stable order of key. Each call of `items` must yield the same.
+/// Gives `sink` what `items` yields, in stable order of key, each with its place among them.
+/// Each call of `items` must yield the same.
 ///
 /// Sorting references to all at once would take as much memory as small events do themselves, so
 /// each pass scans all and sorts one range of keys.
 pub(crate) fn in_order<'a, V: 'a, I: Iterator<Item = (SortKey, &'a V)>>(
     items: impl Fn() -> I,
-    mut sink: impl FnMut(SortKey, &V) -> Result,
+    mut sink: impl FnMut(SortKey, usize, &V) -> Result,
 ) -> Result {
     let mut samples: Vec<_> = items().step_by(STRIDE).map(|(key, _)| key).collect();
     samples.sort_unstable();
@@ -50,23 +51,23 @@ pub(crate) fn in_order<'a, V: 'a, I: Iterator<Item = (SortKey, &'a V)>>(
     let mut start = SortKey(0);
     for end in ends {
         let mut result = Ok(());
-        items().for_each(|(key, value)| {
+        items().enumerate().for_each(|(place, (key, value))| {
             if (start <= key) & (key < end) {
                 if key != start {
-                    range.push((key, value));
+                    range.push((key, place, value));
                 } else if result.is_ok() {
                     // A key that very many share starts a range, so they need no sorting or room.
-                    result = sink(key, value);
+                    result = sink(key, place, value);
                 }
             }
         });
         result?;
-        range.sort_by_key(|&(key, _)| key);
-        for (index, &(key, value)) in range.iter().enumerate() {
-            if let Some(&(_, later)) = range.get(index + AHEAD) {
+        range.sort_unstable_by_key(|&(key, place, _)| (key, place));
+        for (index, &(key, place, value)) in range.iter().enumerate() {
+            if let Some(&(.., later)) = range.get(index + AHEAD) {
                 prefetch(later);
             }
-            sink(key, value)?;
+            sink(key, place, value)?;
         }
         range.clear();
         start = end;
@@ -85,7 +86,8 @@ mod tests {
             let key = |index| SortKey((mix(index) % keys).into());
             let items: Vec<_> = (0..len).map(|index| (key(index), index)).collect();
             let mut seen = Vec::new();
-            let note = |key, &index: &u64| {
+            let note = |key, place, &index: &u64| {
+                assert_eq!(place as u64, index);
                 seen.push((key, index));
                 Ok(())
             };

@@ -7,8 +7,8 @@ use super::action::Action;
 use super::check::{INVALID, time};
 use super::error::{CheckpointError, ensure};
 use super::open::{Format, Frames};
-use super::rows::{Counts, Due, Head, Header, Queue, Row, Section, Subject};
-use super::upgrade::{Source, Upgrade};
+use super::rows::{Counts, Due, Event, Head, Header, Queue, Row, Section, Subject};
+use super::upgrade::{Conversion, Source, Upgrade};
 use crate::encoding::codec::{CodecError, Decoder};
 use crate::time::Time;
 
@@ -72,28 +72,28 @@ where
                 let row = match section {
                     Section::Entities => {
                         advance(&mut id, block)?;
-                        let (draws, keys) = (block.take()?, block.take()?);
-                        let subject = Subject::<T>::Entity(id);
-                        let entity = types.entities.take(Source::Codec(block), subject)?;
-                        let counts = Counts { draws, keys };
-                        Row::Entity { id, counts, entity }
+                        match block.take()? {
+                            None => Row::Reserved(id),
+                            Some(draws) => {
+                                let (keys, subject) = (block.take()?, Subject::<T>::Entity(id));
+                                let entity = types.entities.take(Source::Codec(block), subject)?;
+                                let counts = Counts { draws, keys };
+                                Row::Entity { id, counts, entity }
+                            }
+                        }
                     }
-                    Section::Events => {
-                        let tag: u8 = block.take()?;
-                        if tag % 2 == 1 {
-                            advance(&mut due.time, block)?;
-                            (due.phase, id) = (block.take()?, 0);
-                        }
+                    Section::Children => {
                         advance(&mut id, block)?;
-                        let subject = Subject::event(self.header.kind, id, time::<T>(due.time)?);
-                        let action = Action::take(tag / 2, due.time, block, |block| {
-                            types.events.take(Source::Codec(block), subject)
-                        })?;
-                        Row::Event {
-                            due,
-                            to: id,
-                            action,
-                        }
+                        let (time, phase, round) = block.take()?;
+                        let due = Due { time, phase };
+                        Row::Child { id, due, round }
+                    }
+                    Section::Groups => Row::Group(block.take()?, block.take()?),
+                    Section::FreeGroups => Row::FreeGroup(block.take()?),
+                    Section::SerialBatch | Section::Events | Section::Series => {
+                        let event =
+                            self.event::<E, T>(block, (&mut due, &mut id), &mut types.events)?;
+                        Row::Event(section, event)
                     }
                     Section::Records => {
                         let subject = Subject::<T>::Record(records);
@@ -105,6 +105,33 @@ where
             }
         }
         Ok(())
+    }
+}
+
+impl Reader<'_> {
+    /// `due` and `to` are those of the row before, and become this one's.
+    #[inline]
+    fn event<E: DeserializeOwned, T: Time<Delay: DeserializeOwned>>(
+        &self,
+        block: &mut Decoder<'_>,
+        (due, to): (&mut Due, &mut u64),
+        conversion: &mut Conversion<'_, E>,
+    ) -> Result<Event<E, T::Delay>> {
+        let tag: u8 = block.take()?;
+        if tag & 1 != 0 {
+            advance(&mut due.time, block)?;
+            (due.phase, *to) = (block.take()?, 0);
+        }
+        advance(to, block)?;
+        let ahead_of = if tag & 2 != 0 { block.take()? } else { 0 };
+        let subject = Subject::action(self.header.kind, tag / 4, *to, time::<T>(due.time)?);
+        let action = Action::take(tag / 4, due.time, block, |block| {
+            conversion.take(Source::Codec(block), subject)
+        })?;
+        Ok(Event {
+            ahead_of,
+            ..Event::new(*due, *to, action)
+        })
     }
 }
 

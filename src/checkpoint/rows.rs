@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::action::Action;
+use super::action::{Action, Members, form};
 use crate::time::Time;
 
 /// The receiver of serial events. Every other id is lower.
@@ -69,11 +69,15 @@ pub(crate) struct Window {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Owner {
     pub(crate) seed: u64,
+    /// The seed for shuffling ties.
+    pub(crate) shuffle: Option<u64>,
     /// How many ids have been given out.
     pub(crate) spawned: u64,
     /// How many of those handlers may use yet.
     pub(crate) visible: u64,
     pub(crate) counts: Counts,
+    /// The start and the end of each range.
+    pub(crate) colocated: Vec<(u64, u64)>,
 }
 
 /// How far an entity, or the owner, has come in its sequences.
@@ -98,28 +102,66 @@ pub(crate) struct Due {
     pub(crate) phase: u8,
 }
 
-/// Rows come in the order of these variants.
 pub(crate) enum Row<E, M, R, T: Time> {
-    /// By id.
     Entity {
         id: u64,
         counts: Counts,
         entity: M,
     },
-    /// By time, phase, receiver, and then FIFO. In an executor the receiver is 0.
-    Event {
+    /// An id that waits for its entity.
+    Reserved(u64),
+    /// A handler's child, which joins the group of all after this batch.
+    Child {
+        id: u64,
         due: Due,
-        to: u64,
-        action: Action<E, T::Delay>,
+        round: u64,
     },
+    /// The next place in the table of groups: its generation, and its members unless it is free.
+    Group(u32, Option<Members>),
+    /// A free place. The last is the first to be used again.
+    FreeGroup(u32),
+    Event(Section, Event<E, T::Delay>),
     Record(R),
 }
 
-/// The first value of a frame of rows, which says what kind they are.
+/// Something pending. `D` is a delay.
+pub(crate) struct Event<E, D> {
+    pub(crate) due: Due,
+    /// The receiver, or a multicast's least member. It is 0 in an executor and for a series.
+    pub(crate) to: u64,
+    /// As [`ties`](super::ties) describes.
+    pub(crate) ahead_of: u64,
+    pub(crate) action: Action<E, D>,
+}
+
+impl<E, D> Event<E, D> {
+    #[inline]
+    pub(crate) fn new(due: Due, to: u64, action: Action<E, D>) -> Self {
+        let ahead_of = 0;
+        Self {
+            due,
+            to,
+            ahead_of,
+            action,
+        }
+    }
+}
+
+/// The first value of a frame of rows, which says what kind they are. They come in this order.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
-pub(super) enum Section {
+pub(crate) enum Section {
+    /// With the reserved ids, by id.
     Entities,
+    /// By id.
+    Children,
+    Groups,
+    FreeGroups,
+    /// The serial events that are left of a batch that has begun.
+    SerialBatch,
+    /// By time, phase, receiver, and then FIFO.
     Events,
+    /// Periodic multicasts, by time, phase, and then FIFO. The next occurrence of each is among the events.
+    Series,
     Records,
 }
 
@@ -130,6 +172,7 @@ pub(super) enum Subject<T> {
     Entity(u64),
     /// An executor's has no receiver.
     Event(Option<u64>, T),
+    Multicast(T),
     /// By its place among the records.
     Record(u64),
 }
@@ -138,6 +181,15 @@ impl<T: Time> Subject<T> {
     #[inline]
     pub(super) fn event(kind: Kind, to: u64, time: T) -> Self {
         Self::Event((kind == Kind::Simulation).then_some(to), time)
+    }
+
+    /// For a row that has an action of this form.
+    #[inline]
+    pub(super) fn action(kind: Kind, form: u8, to: u64, time: T) -> Self {
+        match form {
+            form::MULTICAST.. => Self::Multicast(time),
+            _ => Self::event(kind, to, time),
+        }
     }
 }
 
@@ -149,6 +201,7 @@ impl<T: Time> fmt::Display for Subject<T> {
             Self::Event(None, time) => write!(f, "an event at time {time:?}"),
             Self::Event(Some(SERIAL), time) => write!(f, "a serial event at time {time:?}"),
             Self::Event(Some(to), time) => write!(f, "an event for entity {to} at time {time:?}"),
+            Self::Multicast(time) => write!(f, "a multicast at time {time:?}"),
             Self::Record(index) => write!(f, "record {index}"),
         }
     }

@@ -1,12 +1,12 @@
-//! Writes format 2. The calls come in the order of the methods here.
+//! Writes format 2. The rows come in the order of their sections.
 
 use std::io::Write;
 
 use serde::Serialize;
 
-use super::action::Action;
+use super::action::Members;
 use super::error::CheckpointError;
-use super::rows::{Clock, Counts, Due, Header, Kind, Owner, Section, Subject};
+use super::rows::{Clock, Counts, Due, Event, Header, Kind, Owner, Section, Subject};
 use super::{MAGIC, Result, VERSION};
 use crate::encoding::codec::{CodecError, Encoder};
 use crate::encoding::frames::FrameWriter;
@@ -92,26 +92,59 @@ impl<'a, T: Time<Delay: Serialize>> Writer<'a, T> {
         (self.block.put(entity)).map_err(|error| unsavable(Subject::<T>::Entity(id), error))
     }
 
+    pub(crate) fn reserved(&mut self, id: u64) -> Result {
+        self.start_row(Section::Entities)?;
+        self.put_id(id);
+        self.put(None::<u64>);
+        Ok(())
+    }
+
+    pub(crate) fn child(&mut self, id: u64, due: Due, round: u64) -> Result {
+        self.start_row(Section::Children)?;
+        self.put_id(id);
+        self.put((due.time, due.phase, round));
+        Ok(())
+    }
+
+    pub(crate) fn group(&mut self, generation: u32, members: Option<Members>) -> Result {
+        self.start_row(Section::Groups)?;
+        self.put(generation);
+        self.put(members);
+        Ok(())
+    }
+
+    pub(crate) fn free_group(&mut self, index: u32) -> Result {
+        self.start_row(Section::FreeGroups)?;
+        self.put(index);
+        Ok(())
+    }
+
     #[inline]
     pub(crate) fn event<E: Serialize>(
         &mut self,
-        due: Due,
-        to: u64,
-        action: Action<&E, T::Delay>,
+        section: Section,
+        event: Event<&E, T::Delay>,
     ) -> Result {
-        self.start_row(Section::Events)?;
-        let is_later = due != self.due;
-        self.put(2 * action.form() + u8::from(is_later));
+        self.start_row(section)?;
+        let (due, form) = (event.due, event.action.form());
+        let (is_later, is_ahead) = (due != self.due, event.ahead_of > 0);
+        self.put(4 * form + 2 * u8::from(is_ahead) + u8::from(is_later));
         if is_later {
             self.put(due.time - self.due.time);
             self.put(due.phase);
             (self.due, self.id) = (due, 0);
         }
-        self.put_id(to);
-        action.put(due.time, &mut self.block).map_err(|error| {
-            let subject = Subject::event(self.kind, to, T::from_ordinal(due.time));
-            unsavable(subject, error)
-        })
+        self.put_id(event.to);
+        if is_ahead {
+            self.put(event.ahead_of);
+        }
+        event
+            .action
+            .put(due.time, &mut self.block)
+            .map_err(|error| {
+                let time = T::from_ordinal(due.time);
+                unsavable(Subject::action(self.kind, form, event.to, time), error)
+            })
     }
 
     pub(crate) fn record(&mut self, record: &impl Serialize) -> Result {

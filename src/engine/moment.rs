@@ -12,6 +12,7 @@ use crate::time::Time;
 /// reading as one what was written as two stalls the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "mpi", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "mpi", serde(from = "[u64; 2]", into = "[u64; 2]"))]
 pub(crate) struct Moment {
     /// An ordinal.
     time: u64,
@@ -122,5 +123,20 @@ impl PartialOrd for Moment {
     #[inline(always)]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
+    }
+}
+
+/// Between ranks it travels as its two words, without their names.
+#[cfg(feature = "mpi")]
+impl From<Moment> for [u64; 2] {
+    fn from(moment: Moment) -> Self {
+        [moment.time, moment.step]
+    }
+}
+
+#[cfg(feature = "mpi")]
+impl From<[u64; 2]> for Moment {
+    fn from([time, step]: [u64; 2]) -> Self {
+        Self { time, step }
     }
 }

@@ -10,7 +10,7 @@ use super::moment::Moment;
 use super::rules::Rules;
 use super::window;
 use crate::checkpoint::Result;
-use crate::checkpoint::error::CheckpointError;
+use crate::checkpoint::error::{CheckpointError, ensure};
 use crate::checkpoint::rows::{Clock, Due, Head, Owner, Window};
 use crate::checkpoint::writer::Writer;
 use crate::queue::concurrent::ConcurrentEventQueue;
@@ -61,7 +61,7 @@ impl<A: Send + 'static, E, T: Time> Core<A, E, T> {
     /// Takes its part of `head`, and returns the rest. `join` is the inverse of `split`.
     pub(crate) fn load<W>(head: Head<E, W, T>, join: fn(u64, E) -> A) -> Result<(Self, Owner, W)> {
         let clock = head.clock;
-        let in_round = |round| Moment::new(clock.time, clock.phase).with_round(u64::from(round));
+        let in_round = |round| Moment::new(clock.time, clock.phase).with_round(round);
         let is_zero = |&delay: &T::Delay| T::ZERO.try_add(delay) == Ok(T::ZERO);
         let Window {
             start,
@@ -87,6 +87,10 @@ impl<A: Send + 'static, E, T: Time> Core<A, E, T> {
             model_version: head.model_version,
             ..Self::default()
         };
+        let rules = &core.clock.rules;
+        let is_safe = end == 0
+            || rules.lookahead.is_some() && end <= rules.window_end(T::from_ordinal(start));
+        ensure(is_safe, "the window is longer than the lookahead")?;
         core.stats.events = clock.events;
         core.stats.late = clock.late;
         core.stats.undelivered = clock.undelivered;

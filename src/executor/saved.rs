@@ -11,7 +11,7 @@ use crate::checkpoint::error::{CheckpointError, ensure};
 use crate::checkpoint::file;
 use crate::checkpoint::open::Checkpoint;
 use crate::checkpoint::order::{SortKey, in_order};
-use crate::checkpoint::rows::{Kind, Owner, Row};
+use crate::checkpoint::rows::{Event, Kind, Owner, Row, Section};
 use crate::checkpoint::upgrade::Upgrade;
 use crate::checkpoint::writer::Writer;
 use crate::engine::core::Core;
@@ -57,8 +57,11 @@ where
                 Some((SortKey::new(due.into(), share.get()), event))
             })
         };
-        in_order(events, |key, event| {
-            writer.event(key.due(), 0, Action::Plain(event))
+        in_order(events, |key, _, event| {
+            writer.event(
+                Section::Events,
+                Event::new(key.due(), 0, Action::Plain(event)),
+            )
         })?;
         writer.finish()
     }
@@ -111,11 +114,14 @@ where
             Ok(executor)
         };
         checkpoint.load(Kind::Executor, upgrade, start, |executor, row| {
-            let Row::Event {
-                due,
-                action: Action::Plain(event),
-                ..
-            } = row
+            let Row::Event(
+                Section::Events,
+                Event {
+                    due,
+                    action: Action::Plain(event),
+                    ..
+                },
+            ) = row
             else {
                 return Err(CheckpointError::Inconsistent(FOREIGN));
             };

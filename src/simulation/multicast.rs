@@ -168,7 +168,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         EventKey::indexed(name, self.shared.instance)
     }
 
-    fn send_parts(
+    pub(super) fn send_parts(
         &mut self,
         due: Moment,
         name: Name,

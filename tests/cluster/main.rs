@@ -2,7 +2,10 @@
 //!
 //! Every rank runs every check, in the same order, which libtest's threads would not do.
 
+#[path = "../checkpoint/crowd.rs"]
+mod crowd;
 mod endings;
+mod groups;
 mod mail;
 mod model;
 
@@ -27,6 +30,10 @@ fn main() {
         refuses_what_needs_one_process,
         refuses_ranks_that_disagree,
         reports_events_that_cannot_travel,
+        groups::multicasts_match_one_process,
+        groups::refuses_bad_ranges_and_series,
+        groups::a_wide_round_is_summed_over_ranks,
+        groups::windows_count_the_events_of_all_ranks,
         mail::events_arrive_as_they_were_sent,
         endings::a_rank_that_leaves_is_an_error_on_the_others,
         endings::dropping_waits_for_no_one,

@@ -14,7 +14,9 @@ use super::action::{Action, Key, Repeat};
 use super::check::INVALID;
 use super::error::{CheckpointError, ensure};
 use super::open::{Format, Frames};
-use super::rows::{Clock, Counts, Due, Head, Header, Kind, Owner, Queue, Row, Subject, Window};
+use super::rows::{
+    Clock, Counts, Due, Event, Head, Header, Kind, Owner, Queue, Row, Section, Subject, Window,
+};
 use super::upgrade::{Conversion, Source, Upgrade};
 use crate::time::Time;
 
@@ -138,7 +140,7 @@ where
             let (to, action) = self.action(time, &mut types.events)?;
             let time = time.ordinal();
             let due = Due { time, phase };
-            sink(Row::Event { due, to, action })?;
+            sink(Row::Event(Section::Events, Event::new(due, to, action)))?;
         }
         let mut subjects = (0..).map(Subject::<T>::Record);
         while is_simulation && let Some(((), what)) = self.item::<Option<_>>()?.zip(subjects.next())

@@ -1,5 +1,7 @@
 //! From CBOR to serde.
 
+use std::borrow::Cow;
+
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 
@@ -21,7 +23,7 @@ const MAX_HINT: u64 = 4096;
 /// Takes the values of a block in turn.
 pub(crate) struct Decoder<'de> {
     cbor: minicbor::Decoder<'de>,
-    names: Vec<&'de str>,
+    names: Cow<'de, [&'de str]>,
     depth: u32,
 }
 
@@ -32,6 +34,16 @@ impl<'de> Decoder<'de> {
         let names = (0..count).map(|_| Ok(cbor.str()?)).collect::<Result<_>>()?;
         let depth = 0;
         Ok(Self { cbor, names, depth })
+    }
+
+    /// Reads `values` that have no names ahead of them, and refer to these.
+    #[inline]
+    pub(super) fn with_names(values: &'de [u8], names: &'de [&'de str]) -> Self {
+        Self {
+            cbor: minicbor::Decoder::new(values),
+            names: names.into(),
+            depth: 0,
+        }
     }
 
     /// The next value. After an error the rest of the block cannot be read.

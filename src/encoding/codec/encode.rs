@@ -3,8 +3,10 @@
 use std::convert::Infallible;
 
 use minicbor::data::Tag;
+use serde::de::DeserializeOwned;
 use serde::ser::{self, Serialize};
 
+use super::decode::Decoder;
 use super::error::CodecError;
 use super::names::Names;
 use super::{MAX_DEPTH, NAME_TAG, NULL, SHORT_NAMES, SOME, SOME_TAG};
@@ -52,6 +54,14 @@ impl Encoder {
         self.values.clear();
         self.names.clear();
         result
+    }
+
+    /// Writes a value in place of all so far, and reads it back. The names stay, to speed the next call.
+    #[inline]
+    pub(super) fn round_trip<V: Serialize + DeserializeOwned>(&mut self, value: &V) -> Result<V> {
+        self.values.clear();
+        self.put(value)?;
+        Decoder::with_names(&self.values, self.names.in_order()).take()
     }
 
     #[inline]

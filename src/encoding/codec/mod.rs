@@ -53,7 +53,7 @@ pub(crate) fn copy<V: Serialize + DeserializeOwned>(value: &V) -> V {
         static SPARE: Cell<Option<Box<Encoder>>> = const { Cell::new(None) };
     }
     let mut encoder = SPARE.take().unwrap_or_default();
-    let copy = (encoder.put(value)).and_then(|()| encoder.finish_with(from_bytes));
+    let copy = encoder.round_trip(value);
     SPARE.set(Some(encoder));
     copy.unwrap_or_else(|error| panic!("an event could not be copied through serde: {error}"))
 }

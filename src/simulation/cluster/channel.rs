@@ -75,7 +75,7 @@ impl Drop for Channel {
 }
 
 impl Open {
-    /// Sends each rank its number, which is not negative, and receives each one's. Collective.
+    /// Sends each rank its number, which is not [`LEFT`], and receives each one's. Collective.
     pub(super) fn round(&mut self, sent: &[Count], received: &mut [Count]) -> Result<(), String> {
         if let State::InUse = self.state {
             received.copy_from_slice(sent);

@@ -1,6 +1,9 @@
 //! The one collective: every rank sends a message to every rank.
 //!
-//! A message is two frames: a heading that is the same for all ranks, and a block of mail.
+//! A message is two frames: a heading that is the same for all ranks, and a block of mail. An exchange
+//! begins with a round of their lengths. A rank that is still within its stretch, at a deep round, sends
+//! [`DEEP`] there instead. All then add up that round's width, and the others try again. So a model that
+//! has no deep rounds pays nothing for them.
 
 use mpi::Count;
 use mpi::datatype::{Partition, PartitionMut};
@@ -8,13 +11,18 @@ use mpi::traits::{Communicator, CommunicatorCollectives};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::channel::Channel;
+use super::channel::{Channel, Open};
 use crate::encoding::codec::{self, Encoder};
 use crate::encoding::frames::{FrameReader, FrameWriter, Magic};
+use crate::engine::moment::Moment;
+use crate::simulation::window::DeepRounds;
 
 const MAGIC: &Magic = b"\x89cotmpi\n";
 /// It rises whenever the mail changes, so that ranks with different builds do not misread each other.
 const VERSION: u32 = 1;
+
+/// Takes the place of a length.
+const DEEP: Count = -2;
 
 pub(super) struct Link {
     channel: Channel,
@@ -114,6 +122,10 @@ impl Link {
         received.lengths.resize(sent.lengths.len(), 0);
         let mut open = self.channel.open()?;
         open.round(&sent.lengths, &mut received.lengths)?;
+        while received.lengths.contains(&DEEP) {
+            add_up(&open, DeepRounds::NONE);
+            open.round(&sent.lengths, &mut received.lengths)?;
+        }
         let total = received.lay_out();
         received.bytes.resize(total, 0);
         open.communicator.all_to_all_varcount_into(
@@ -125,6 +137,19 @@ impl Link {
             ),
         );
         Ok(())
+    }
+
+    /// What all ranks know of the deep rounds that this one is `here` in, if it is in any.
+    pub(super) fn sum(&self, here: DeepRounds) -> DeepRounds {
+        if here.waits_at == Moment::NEVER && here.events == 0 {
+            return here;
+        }
+        let all = self.channel.open().and_then(|mut open| {
+            open.round(&vec![DEEP; self.ranks()], &mut vec![0; self.ranks()])?;
+            Ok(add_up(&open, here))
+        });
+        // If a rank has left, then the exchange after the stretch says so.
+        all.unwrap_or(here)
     }
 
     /// How many messages the last exchange brought: one for each rank, or none if it failed.
@@ -153,4 +178,18 @@ impl Link {
             None => panic!("rank {sender}'s message is unreadable; is it the same program?"),
         }
     }
+}
+
+/// Collective.
+fn add_up(open: &Open, DeepRounds { waits_at, events }: DeepRounds) -> DeepRounds {
+    let [time, step] = waits_at.into();
+    let own = [time, step, events];
+    let mut ranks = vec![0; own.len() * open.communicator.size() as usize];
+    open.communicator.all_gather_into(&own[..], &mut ranks[..]);
+    let mut all = DeepRounds::NONE;
+    for &[time, step, events] in ranks.as_chunks().0 {
+        all.waits_at = (all.waits_at).min([time, step].into());
+        all.events += events;
+    }
+    all
 }

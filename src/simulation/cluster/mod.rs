@@ -6,15 +6,23 @@ mod job;
 mod link;
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
 use mpi::traits::Communicator;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Simulation;
+use super::model::{Entity, World};
+use super::state::layout::Layout;
 use crate::encoding::codec::Decoder;
-use crate::engine::{Limit, Moment, Ranked, catch};
-use crate::{Entity, EntityId, Error, ErrorKind, Outcome, Simulation, Time, World};
+use crate::engine::core::Ranked;
+use crate::engine::drive::{Backend, Limit, Outcome};
+use crate::engine::error::{Error, ErrorKind, Fault, catch};
+use crate::engine::id::EntityId;
+use crate::engine::moment::Moment;
+use crate::mix::mix;
+use crate::time::Time;
 pub use job::with_mpi;
 use link::Link;
 
@@ -60,8 +68,8 @@ use link::Link;
 pub struct Cluster<M: Entity<W>, W: World = ()> {
     local: Simulation<M, W>,
     link: Link,
-    /// The first id of each rank but the first.
-    starts: Vec<u64>,
+    /// Has a worker for each rank.
+    ranks: Layout,
     /// The least pending moment and the number of events run, over all ranks.
     next: Moment,
     events: u64,
@@ -88,52 +96,98 @@ where
         settings: Simulation<M, W>,
         communicator: &impl Communicator,
         entities: u64,
-        mut build: impl FnMut(EntityId) -> M,
+        build: impl FnMut(EntityId) -> M,
+    ) -> Result<Self, Error<W::Time>> {
+        Self::with_colocated(settings, communicator, entities, [], build)
+    }
+
+    /// As [`new`](Self::new), but [colocates](Simulation::colocate) each of these ranges, and so never
+    /// divides one between ranks. Every rank gives all of them. Collective.
+    ///
+    /// # Errors
+    ///
+    /// As `new`, and if the ranges overlap, go past the last id, or differ between ranks.
+    pub fn with_colocated(
+        settings: Simulation<M, W>,
+        communicator: &impl Communicator,
+        entities: u64,
+        ranges: impl IntoIterator<Item = RangeInclusive<EntityId>>,
+        build: impl FnMut(EntityId) -> M,
     ) -> Result<Self, Error<W::Time>> {
         let link = Link::new(communicator)
             .map_err(|reason| settings.core.error(ErrorKind::Setup(reason), None))?;
-        let start =
-            |rank: usize| (u128::from(entities) * rank as u128 / link.ranks() as u128) as u64;
-        let own = start(link.rank())..start(link.rank() + 1);
-        let starts = (1..link.ranks()).map(start).collect();
         let mut cluster = Self {
             local: settings,
             link,
-            starts,
+            ranks: Layout::default(),
             next: Moment::NEVER,
             events: 0,
             unreadable: None,
         };
-
-        let local = &mut cluster.local;
-        let built = if local.shared.spawned > 0 || local.pending() > 0 {
-            Err(ErrorKind::Setup(
-                "a cluster needs a simulation with no entities or events".into(),
-            ))
-        } else if mpi::environment::threading_support() == mpi::Threading::Single
-            && local.team.size() > 1
-        {
-            Err(ErrorKind::Setup(
-                "MPI was initialized for one thread; start it with `cotick::with_mpi` or \
-                 `Threading::Funneled`, or set `threads(1)`"
-                    .into(),
-            ))
-        } else if entities > EntityId::SERIAL.index() {
-            Err(ErrorKind::Setup(format!(
-                "{entities} entities are more than there are ids"
-            )))
-        } else {
-            local.shared.spawned = own.start;
-            let built = catch(|| local.extend(own.clone().map(EntityId::new).map(&mut build)));
-            local.shared.spawned = entities;
-            local.shared.layout.rank = Some(own);
-            built
-        };
-        if let Err(fault) = built {
+        let shared_out = cluster.share_out(entities, ranges.into_iter());
+        let ends = (cluster.ranks.colocated_ranges()).flat_map(|ids| [ids.start, ids.end]);
+        let terms = format!(
+            "a set-up of {entities} entities at time {:?} with colocated ranges {:x}",
+            cluster.local.now(),
+            ends.fold(0, |digest, end| mix(digest ^ !end)),
+        );
+        if let Err(fault) = shared_out.and_then(|()| cluster.populate(entities, build)) {
             cluster.fail(fault);
         }
-        cluster.agree(format!("a set-up of {entities} entities"))?;
+        cluster.agree(terms)?;
         Ok(cluster)
+    }
+
+    /// Decides which rank holds which ids.
+    fn share_out(
+        &mut self,
+        entities: u64,
+        ranges: impl Iterator<Item = RangeInclusive<EntityId>>,
+    ) -> Result<(), Fault<W::Time>> {
+        if entities > EntityId::MULTICAST.index() {
+            let reason = format!("{entities} entities are more than there are ids");
+            return Err(ErrorKind::Setup(reason));
+        }
+        let mut all = Layout::default().of_rank(0..entities);
+        for (first, last) in ranges
+            .filter(|ids| !ids.is_empty())
+            .map(RangeInclusive::into_inner)
+        {
+            if last.index() >= entities {
+                return Err(ErrorKind::UnknownEntity(last));
+            }
+            (all.colocate(first.index()..last.index() + 1)).map_err(ErrorKind::Overlap)?;
+        }
+        let ranks = self.link.ranks() as u128;
+        let starts = (1..ranks).map(|rank| (u128::from(entities) * rank / ranks) as u64);
+        self.ranks = all.with_starts(starts, entities);
+        Ok(())
+    }
+
+    /// Builds this rank's entities.
+    fn populate(
+        &mut self,
+        entities: u64,
+        build: impl FnMut(EntityId) -> M,
+    ) -> Result<(), Fault<W::Time>> {
+        let (local, own) = (&mut self.local, self.ranks.range(self.link.rank()));
+        if local.owner.ids.spawned > 0 || local.pending() > 0 || local.next() != Moment::NEVER {
+            let reason = "a cluster needs a simulation with no entities or events";
+            return Err(ErrorKind::Setup(reason.into()));
+        } else if mpi::environment::threading_support() == mpi::Threading::Single
+            && local.partitions.team.size() > 1
+        {
+            let reason = "MPI was initialized for one thread; start it with `cotick::with_mpi` or \
+                          `Threading::Funneled`, or set `threads(1)`";
+            return Err(ErrorKind::Setup(reason.into()));
+        }
+        local.owner.ids.spawned = own.start;
+        let built = catch(|| local.extend(own.clone().map(EntityId::new).map(build)));
+        (local.owner.ids.spawned, local.owner.ids.visible) = (entities, entities);
+        local
+            .partitions
+            .join_cluster(self.ranks.clone().of_rank(own));
+        built
     }
 
     /// As [`Simulation::run`]. Collective.
@@ -189,7 +243,7 @@ where
     {
         let all = self.collect("a gathering of records", |local| {
             local.gather_records();
-            std::mem::take(&mut local.records)
+            local.owner.records.drain_all().collect()
         })?;
         Ok(all.map(|mut records| {
             Ranked::sort(&mut records);
@@ -238,8 +292,7 @@ where
 impl<M: Entity<W>, W: World> Cluster<M, W> {
     /// This rank's ids. There may be none.
     pub fn ids(&self) -> impl Iterator<Item = EntityId> + use<M, W> {
-        let own: Range<u64> = self.local.shared.layout.all(self.local.shared.spawned);
-        own.map(EntityId::new)
+        self.local.partitions.layout().all().map(EntityId::new)
     }
 
     /// The events that all ranks have run.

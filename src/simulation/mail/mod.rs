@@ -4,6 +4,8 @@ mod dispatch;
 pub(super) mod letter;
 pub(super) mod receive;
 mod sift;
+#[cfg(feature = "mpi")]
+pub(super) mod wire;
 
 use crate::time::Time;
 use letter::Letter;

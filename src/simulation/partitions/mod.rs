@@ -7,6 +7,8 @@ pub(super) mod balance;
 mod governor;
 mod meet;
 mod migrate;
+#[cfg(feature = "mpi")]
+mod remote;
 
 use crossbeam_utils::CachePadded;
 

@@ -119,6 +119,16 @@ impl Members {
         ((len as f64 * id.saturating_sub(start) as f64 / (end - start) as f64) as usize).min(len)
     }
 
+    /// Keeps those among `ids`, unless they are [`ALL`](Self::ALL).
+    pub(crate) fn restrict(&mut self, ids: &Range<u64>) {
+        *self = match self.select(ids) {
+            Selection::Living(_) => return,
+            Selection::Range(ids) => Self::range(ids),
+            _ if ids.start <= self.bounds.start && self.bounds.end <= ids.end => return,
+            list => Self::new(list.listed()),
+        };
+    }
+
     /// The listed ids in turn. There are none if they are [`ALL`](Self::ALL).
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = EntityId> {
@@ -223,6 +233,27 @@ impl Groups {
 
     fn table(&mut self) -> &mut GroupTable {
         Arc::make_mut(self.0.get_or_insert_default())
+    }
+}
+
+/// The table as a checkpoint holds it.
+#[cfg(feature = "serde")]
+impl Groups {
+    pub(crate) fn places(&self) -> impl Iterator<Item = (u32, Option<&Members>)> {
+        let places = self.0.iter().flat_map(|table| &table.places);
+        places.map(|(generation, members)| (*generation, members.as_ref()))
+    }
+
+    pub(crate) fn free_places(&self) -> &[u32] {
+        self.0.as_ref().map_or(&[], |table| &table.free)
+    }
+
+    pub(crate) fn add_place(&mut self, generation: u32, members: Option<Members>) {
+        self.table().places.push((generation, members));
+    }
+
+    pub(crate) fn add_free_place(&mut self, index: u32) {
+        self.table().free.push(index);
     }
 }
 

@@ -95,6 +95,23 @@ impl Layout {
         (id.index() < end).then_some(start..end)
     }
 
+    #[cfg(feature = "serde")]
+    pub(crate) fn colocated_ranges(&self) -> impl Iterator<Item = Range<u64>> {
+        let ranges = self.colocated.iter().flat_map(|ranges| ranges.iter());
+        ranges.map(|(&start, &end)| start..end)
+    }
+
+    /// The layout of one worker that holds only `ids`, with the same colocated ranges.
+    #[cfg(feature = "mpi")]
+    pub(crate) fn of_rank(self, ids: Range<u64>) -> Self {
+        let (starts, rank) = (Vec::new(), Some(ids));
+        Self {
+            starts,
+            rank,
+            ..self
+        }
+    }
+
     /// Adds a colocated range that is not empty, or gives an id that is in one already. The workers'
     /// starts may then have to move.
     pub(crate) fn colocate(&mut self, ids: Range<u64>) -> Result<(), EntityId> {

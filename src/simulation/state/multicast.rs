@@ -113,7 +113,7 @@ impl<E> Part<E> {
     /// Cuts it where the layout's workers meet. All copies of the event are made before any part is
     /// handed out, so a `clone` that panics leaves no multicast half sent.
     pub(crate) fn split(self, layout: &Layout) -> SmallVec<[Box<Self>; 4]> {
-        let mut parts = SmallVec::new();
+        let (mut parts, is_first) = (SmallVec::<[Box<Self>; 4]>::new(), self.is_first);
         let mut rest = Box::new(self);
         for cut in layout.cuts_within(rest.ids.clone()) {
             parts.push(Box::new(Self {
@@ -125,6 +125,15 @@ impl<E> Part<E> {
         }
         if !rest.ids.is_empty() {
             parts.push(rest);
+        }
+        let is_local = |part: &&mut Box<Self>| !layout.is_remote(EntityId::new(part.ids.start));
+        if is_first
+            && layout.is_partial()
+            && let Some(part) = parts.iter_mut().find(is_local)
+        {
+            // Each rank counts the members that it holds.
+            part.is_first = true;
+            part.multicast.members.restrict(&layout.all());
         }
         parts
     }

@@ -157,6 +157,12 @@ impl<M> Roster<M> {
         self.reserved.insert(id);
     }
 
+    /// The ids that wait for their entities, in order.
+    #[cfg(feature = "serde")]
+    pub(crate) fn reserved(&self) -> impl Iterator<Item = EntityId> {
+        self.reserved.iter().copied()
+    }
+
     /// Fills a reserved slot, or hands the entity back.
     pub(crate) fn fill(&mut self, id: EntityId, entity: M) -> Result<(), M> {
         if !self.reserved.remove(&id) {

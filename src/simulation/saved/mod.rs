@@ -1,5 +1,8 @@
 //! A simulation's checkpoint.
 
+mod read;
+mod write;
+
 use std::io::{Read, Write};
 use std::path::Path;
 
@@ -8,18 +11,14 @@ use serde::de::DeserializeOwned;
 
 use super::Simulation;
 use super::model::{Entity, World};
-use super::state::item::Item;
 use crate::checkpoint::error::CheckpointError;
 use crate::checkpoint::open::Checkpoint;
-use crate::checkpoint::order::{SortKey, in_order};
-use crate::checkpoint::rows::{Kind, Owner, Row};
+use crate::checkpoint::rows::Kind;
 use crate::checkpoint::upgrade::Upgrade;
-use crate::checkpoint::writer::Writer;
 use crate::checkpoint::{self, file};
 use crate::encoding::codec;
-use crate::engine::core::Core;
-use crate::engine::id::EntityId;
 use crate::time::Time;
+use read::Loader;
 
 /// Checkpoints, with the feature `serde`. All types of time meet the bounds on `W::Time`.
 impl<M, W> Simulation<M, W>
@@ -97,27 +96,7 @@ where
             ));
         }
         self.gather_records();
-
-        let mut writer = Writer::start(&mut output, Kind::Simulation, self.core.model_version)?;
-        let owner = Owner {
-            seed: self.shared.seed,
-            spawned: self.owner.ids.spawned,
-            visible: self.owner.ids.visible,
-            counts: self.owner.counters.counts(),
-        };
-        (self.core).save(&mut writer, owner, &self.shared.world, |(to, event)| {
-            (to.index(), event)
-        })?;
-        for roster in self.partitions.rosters() {
-            for (id, entity) in roster.iter() {
-                writer.entity(id.index(), roster.counts(id), entity)?;
-            }
-        }
-        self.save_events(&mut writer)?;
-        for record in self.owner.records.iter() {
-            writer.record(&record.value)?;
-        }
-        writer.finish()
+        self.write(&mut output)
     }
 
     /// The simulation that was saved at `path`, in time linear in its size. It ends as the saved one
@@ -129,8 +108,8 @@ where
     /// Types may have changed since the save in any way that serde's attributes allow. For other
     /// changes, see [`upgrade`](Self::upgrade).
     ///
-    /// Events need not be `Clone`, so the periodic ones that this loads are copied through serde.
-    /// [`from_checkpoint`](Self::from_checkpoint) clones them, which is faster.
+    /// Events need not be `Clone`, so the periodic events and multicasts that this loads are copied
+    /// through serde. [`from_checkpoint`](Self::from_checkpoint) clones them, which is much faster.
     ///
     /// # Errors
     ///
@@ -203,58 +182,18 @@ where
     where
         M::Event: Clone,
     {
-        Self::read(checkpoint, threads, upgrade, M::Event::clone)
-    }
-
-    /// By moment, then receiver, then FIFO. The order among receivers in a queue depends on the layout.
-    fn save_events(&self, writer: &mut Writer<'_, W::Time>) -> checkpoint::Result {
-        let serial = self.owner.serial.as_ref().map(|serial| &serial.queue);
-        let queues = Vec::from_iter(self.partitions.iter().map(|partition| &partition.queue));
-        let entries = || {
-            let entries =
-                (queues.iter().copied().chain(serial)).flat_map(|queue| queue.iter_unordered());
-            entries.map(|(due, body)| (SortKey::new(due.into(), body.receiver().index()), body))
-        };
-        in_order(entries, |key, body| {
-            let to = body.receiver();
-            let queue = match serial {
-                Some(serial) if to == EntityId::SERIAL => serial,
-                _ => queues[self.partitions.layout().owner(to)],
-            };
-            (queue.stored(body))
-                .map_or(Ok(()), |stored| writer.event(key.due(), to.index(), stored))
-        })
+        let simulation = Self::read(checkpoint, threads, upgrade, M::Event::clone)?;
+        simulation.shared.use_multicasts();
+        Ok(simulation)
     }
 
     fn read(
         checkpoint: Checkpoint<impl Read>,
         threads: usize,
         upgrade: Upgrade<'_, M::Event, M, W, W::Record>,
-        clone: fn(&M::Event) -> M::Event,
+        copy: fn(&M::Event) -> M::Event,
     ) -> checkpoint::Result<Self> {
-        let start = |head| {
-            let (core, owner, world) = Core::load(head, |to, event| (EntityId::new(to), event))?;
-            let mut simulation = Self::with_world(world).threads(threads).seed(owner.seed);
-            simulation.core = core;
-            simulation.owner.ids.spawned = owner.spawned;
-            simulation.owner.ids.visible = owner.visible;
-            simulation.owner.counters.set(owner.counts);
-            Ok(simulation)
-        };
-        checkpoint.load(Kind::Simulation, upgrade, start, |simulation, row| {
-            match row {
-                // They all join the one worker that there is. The first event spreads them.
-                Row::Entity { id, counts, entity } => {
-                    let id = EntityId::new(id);
-                    (simulation.partitions.roster_mut(id)).push_counted(id, entity, counts);
-                }
-                Row::Event { due, to, action } => {
-                    let (due, item) = (due.into(), Item::restore(to, action, clone));
-                    simulation.queue_for(item.receiver(), due).insert(due, item);
-                }
-                Row::Record(record) => simulation.emit(record),
-            }
-            Ok(())
-        })
+        let start = |head| Loader::new(head, threads, copy);
+        (checkpoint.load(Kind::Simulation, upgrade, start, Loader::add)).map(Loader::finish)
     }
 }
