@@ -34,18 +34,18 @@ impl Engine {
             return false;
         }
         let last = Moment::start_of(first.time::<u64>() + 10).previous();
-        let mut latest = first;
+        let (mut latest, mut serial) = (first, Moment::NEVER);
         let admitted = self.inbox.admit(first, last, |due, event| {
             assert!(due >= latest, "events are admitted in order");
             latest = due;
             self.ran.push((due.time(), event));
             if event.is_uppercase() {
-                due
-            } else {
-                Moment::NEVER
+                serial = serial.min(due);
             }
+            serial
         });
         assert!(latest <= admitted.last, "each is in its window");
+        assert!(admitted.last <= serial, "a serial event ends the window");
         self.open = Moment::start_of(admitted.last.time::<u64>() + 1);
         self.late += admitted.late;
         true

@@ -17,20 +17,21 @@ fn enqueue_with_a_new_front() {
     });
 }
 
-/// The enqueuer dequeues at once, perhaps from a front whose maker has yet to look for what it missed.
+/// The enqueuer looks at once, perhaps at a front whose maker has yet to scan for what it missed.
 #[test]
 fn a_new_front_is_not_trusted_too_soon() {
-    explore(1, &["x|a|b", "a|x|b"], |queue| {
-        queue.add("a4 b5");
-        let (first, batch) = queue.race(
+    explore(2, &["3"], |queue| {
+        queue.add("a4");
+        // After two searches of the log, the next makes a front.
+        assert_eq!([queue.min_time(), queue.min_time()], [Some(4); 2]);
+        let (time, _) = queue.race(
             |queue| {
                 queue.add("x3");
-                queue.first()
+                queue.min_time()
             },
-            Queue::batch,
+            |queue| queue.min_time(),
         );
-        assert!(first == "x" || batch == "x");
-        [first, batch, queue.rest()].join("|")
+        time.unwrap().to_string()
     });
 }
 

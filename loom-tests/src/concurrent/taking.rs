@@ -28,19 +28,18 @@ fn two_enqueuers() {
     });
 }
 
-/// The dequeue voids the slot of an enqueuer that is slow, which must then take another.
+/// The consumer makes a front beyond the slot of an enqueuer that is slow, which must then take another.
 #[test]
 fn a_slow_enqueuer_is_put_back() {
-    explore(1, &["a|xb", "x|ab"], |queue| {
-        let (keys, first) = queue.race(
-            |queue| queue.add("a5 b6"),
+    explore(1, &["x|a"], |queue| {
+        let (_, batch) = queue.race(
+            |queue| queue.add("a5"),
             |queue| {
-                queue.add("x5");
-                queue.first()
+                queue.add("x1");
+                queue.batch()
             },
         );
-        let b = queue.cancelled(keys[1]);
-        [first, queue.rest() + &b].join("|")
+        [batch, queue.rest()].join("|")
     });
 }
 
@@ -55,6 +54,22 @@ fn a_slow_flush_keeps_its_order() {
             },
         );
         [first, queue.rest()].join("|")
+    });
+}
+
+/// The consumer selects a front, and samples the slots that the flush has reserved but not written.
+#[test]
+fn a_selection_voids_all_of_a_flush_or_none() {
+    explore(2, &["1|xab"], |queue| {
+        (queue.add("p9 q9 r9 s9").into_iter()).for_each(|key| _ = queue.cancel(key));
+        let (_, time) = queue.race(
+            |queue| queue.flush("a5 b5"),
+            |queue| {
+                queue.add("x1");
+                queue.min_time()
+            },
+        );
+        format!("{}|{}", time.unwrap(), queue.rest())
     });
 }
 
@@ -122,6 +137,19 @@ fn the_shortcut_in_min_time_hides_no_event() {
             |queue| (queue.min_time(), queue.looks_empty()),
         );
         assert_eq!(seen, (Some(5), false));
+        queue.rest()
+    });
+}
+
+/// As above, but the event that comes and goes is counted in by one thread and out by another.
+#[test]
+fn the_shortcut_in_min_time_with_two_other_threads() {
+    explore(1, &["a"], |queue| {
+        queue.add("a5");
+        let observer = queue.spawn(|queue| queue.min_time());
+        let key = queue.enqueue('b', 6);
+        queue.spawn(move |queue| queue.cancel(key)).join().unwrap();
+        assert_eq!(observer.join().unwrap(), Some(5));
         queue.rest()
     });
 }

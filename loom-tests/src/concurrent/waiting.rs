@@ -113,7 +113,7 @@ fn a_cancelled_wait_loses_no_wake_up() {
 /// A waker that woke a sleeper again each time it lay back down might never return.
 #[test]
 fn a_waker_wakes_each_sleeper_once() {
-    explore(2, &["0", "1", "2"], |queue| {
+    explore(3, &["0", "1", "2"], |queue| {
         let task = queue.spawn(|queue| {
             let task = Task::new();
             assert_eq!(task.run(queue.waiter().wait_async(..0)), Wakeup::Woken);

@@ -146,10 +146,9 @@ impl Front {
         }
     }
 
-    /// A test that holds only of places whose events are gone: those that this front has got past.
-    pub(super) fn passed(&self) -> impl Fn(Place) -> bool {
-        let first = self.first().map_or(self.last, |(place, _)| place);
-        move |place| place.last() < first && place.last().sequence() < self.end
+    /// How far it has got. Below its `end`, every slot with an earlier place is gone.
+    pub(super) fn passed(&self) -> Place {
+        self.first().map_or(self.last, |(place, _)| place)
     }
 
     /// No event that was enqueued before this call, but is missing here though it comes before `last`,

@@ -32,11 +32,12 @@ pub(super) struct Block {
 }
 
 impl Block {
-    /// Its places from the first that is not gone.
-    pub(super) fn rest(&self, is_gone: impl Fn(Place) -> bool) -> &[Place] {
+    /// Its places from the first that is not gone. Those before `passed` are known to be.
+    pub(super) fn rest<E>(&self, passed: Place, log: &Log<E>, guard: &Guard) -> &[Place] {
         let mut skipped = self.skipped.load(Relaxed);
+        skipped += place::before(&self.places[skipped..], passed).len();
         skipped += (self.places[skipped..].iter())
-            .take_while(|&&place| is_gone(place))
+            .take_while(|&&place| log.is_gone(place, guard))
             .count();
         self.skipped.store(skipped, Relaxed);
         &self.places[skipped..]

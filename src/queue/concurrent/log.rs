@@ -119,6 +119,12 @@ impl<E> Log<E> {
         ))
     }
 
+    /// The place of a slot's event, if that is pending.
+    pub(super) fn place(&self, sequence: u64, guard: &Guard) -> Option<Place> {
+        let (word, lane) = (self.word(sequence, guard).ok()?, Self::lane(sequence));
+        (word.state().pending() >> lane & 1 == 1).then(|| Place::new(word.time(lane), sequence))
+    }
+
     /// Whether all the slots of `place` are known to be gone. They then are for good.
     #[inline(always)]
     pub(super) fn is_gone(&self, place: Place, guard: &Guard) -> bool {
@@ -128,7 +134,10 @@ impl<E> Log<E> {
     /// Starts to fetch the slot of `soon`, and what the same call will need for `later`.
     #[inline]
     pub(super) fn prefetch(&self, soon: u64, later: u64, guard: &Guard) {
-        if let Ok(chunk) = self.chunks.get(later / Self::SLOTS, guard) {
+        // Events of one time are near each other, and a look-up costs more than it would save.
+        if later.wrapping_sub(soon) >= 2 * Self::SLOTS
+            && let Ok(chunk) = self.chunks.get(later / Self::SLOTS, guard)
+        {
             prefetch(chunk);
         }
         if let Ok(word) = self.word(soon, guard) {
@@ -233,7 +242,8 @@ impl<E: Send + 'static> Log<E> {
             // SAFETY: each was written just above, since `order` has a place for each reserved slot.
             let void = unsafe { word.commit(lanes) };
             if void.len() > 0 {
-                // No reader's range ends among slots that are written together, so all are void.
+                // A scan covers all of a reservation or none, so it voids the later slots too.
+                assert_eq!(void.len(), lanes.len());
                 for ((_, event), place) in void.zip(order) {
                     events[place.sequence() as usize] = Some(event);
                 }
@@ -241,8 +251,6 @@ impl<E: Send + 'static> Log<E> {
             }
             next += lanes.len() as u64;
         }
-        // The events that came back must stay ahead of the rest, so the slots after theirs go unused.
-        self.scan(next..end, guard, |_| {});
         start..next
     }
 
@@ -255,6 +263,8 @@ impl<E: Send + 'static> Log<E> {
 
     /// Shows `visit` the place of each event that is pending in `slots`, in the order of the slots.
     /// It voids the unwritten ones, so no other event will ever be pending there.
+    ///
+    /// `slots` must not cut a reservation: each bound is a segment's, or came from [`end`](Self::end).
     #[inline(always)]
     pub(super) fn scan(&self, slots: Range<u64>, guard: &Guard, mut visit: impl FnMut(Place)) {
         self.scan_words(slots, guard, |start, word, lanes| {

@@ -177,12 +177,24 @@ pub(super) fn merge(mut many: &[Place], few: &[Place]) -> Vec<Place> {
     merged
 }
 
-/// The start of a sorted list, as far as `last`. It reads only near the start if that is short.
+/// The start of a sorted list, as far as `last`.
 #[inline]
 pub(super) fn through(places: &[Place], last: Place) -> &[Place] {
+    start(places, |&place| place <= last)
+}
+
+/// The start of a sorted list of runs that do not overlap, whose slots are all before `end`.
+#[inline]
+pub(super) fn before(places: &[Place], end: Place) -> &[Place] {
+    start(places, |place| place.last() < end)
+}
+
+/// It reads only near the start if the answer is short.
+#[inline]
+fn start(places: &[Place], within: impl Fn(&Place) -> bool) -> &[Place] {
     let mut bound = FEW;
-    while places.get(bound).is_some_and(|&place| place <= last) {
+    while places.get(bound).is_some_and(&within) {
         bound *= 4;
     }
-    &places[..places[..bound.min(places.len())].partition_point(|&place| place <= last)]
+    &places[..places[..bound.min(places.len())].partition_point(within)]
 }

@@ -5,7 +5,8 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::ops::Range;
 
-use super::index::{self, Entry, Index};
+use super::front::Front;
+use super::index::{self, Block, Entry, Index};
 use super::log::Log;
 use super::place::{self, Place};
 use crate::sync::queue_sizes::{FRONT, SEGMENT, STRIDE};
@@ -18,6 +19,8 @@ const SAMPLES: usize = FRONT.div_ceil(128);
 pub(super) struct Selection<'g, E> {
     pub(super) log: &'g Log<E>,
     pub(super) index: &'g Index,
+    /// What this has got past need not be looked up in the log.
+    pub(super) old: &'g Front,
     /// Only the slots below this count.
     pub(super) end: u64,
     /// The selection must reach this far.
@@ -30,12 +33,10 @@ type Open<'g> = (Entry<'g>, &'g [Place]);
 
 impl<'g, E: Send + 'static> Selection<'g, E> {
     /// Chooses a last place, and gives it with the sorted places of all pending events as far as that.
-    /// `known_gone` saves looking in the log.
-    pub(super) fn earliest(&self, known_gone: impl Fn(Place) -> bool) -> (Vec<Place>, Place) {
+    pub(super) fn earliest(&self) -> (Vec<Place>, Place) {
         let unsorted = self.unsorted();
         let at_most = self.enough_of(&unsorted).max(self.at_least);
-        let is_gone = |place| known_gone(place) || self.log.is_gone(place, self.guard);
-        let Some((mut open, last)) = self.walk(at_most, is_gone) else {
+        let Some((mut open, last)) = self.walk(at_most) else {
             let mut all = Vec::new();
             (self.log).collect(0..self.end, Place::MAX, &mut all, self.guard);
             place::sort(&mut all);
@@ -71,24 +72,24 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
     fn enough_of(&self, unsorted: &[Range<u64>]) -> Place {
         // An odd step keeps out of phase with the commonest patterns of times.
         let step = (FRONT / SAMPLES) | 1;
-        let mut samples = Vec::new();
-        if unsorted
-            .iter()
-            .map(|slots| slots.end - slots.start)
-            .sum::<u64>()
-            > 2 * FRONT as u64
-        {
-            for slot in unsorted
-                .iter()
-                .flat_map(|slots| slots.clone().step_by(step))
-            {
-                (self.log).scan(slot..slot + 1, self.guard, |place| samples.push(place));
-            }
+        let count: u64 = unsorted.iter().map(|slots| slots.end - slots.start).sum();
+        if count <= 2 * FRONT as u64 {
+            return Place::MAX;
         }
+        let slots = unsorted
+            .iter()
+            .flat_map(|slots| slots.clone().step_by(step));
+        let mut samples = Vec::from_iter(slots.filter_map(|slot| self.log.place(slot, self.guard)));
         match samples.len() {
             len if len > 2 * SAMPLES => *samples.select_nth_unstable(SAMPLES).1,
             _ => Place::MAX,
         }
+    }
+
+    fn rest(&self, block: &'g Block) -> &'g [Place] {
+        let known = index::slots(block.segment).end <= self.old.end;
+        let passed = if known { self.old.passed() } else { Place::MIN };
+        block.rest(passed, self.log, self.guard)
     }
 
     /// Merges the blocks a stride at a time, until it has passed enough places to pay for the walk.
@@ -96,11 +97,7 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
     ///
     /// Enqueuers could link new blocks ahead of it for ever. It gives up once it has stepped over so
     /// many that reading the whole log would have been as quick.
-    fn walk(
-        &self,
-        at_most: Place,
-        is_gone: impl Fn(Place) -> bool,
-    ) -> Option<(Vec<Open<'g>>, Place)> {
+    fn walk(&self, at_most: Place) -> Option<(Vec<Open<'g>>, Place)> {
         let mut open: Vec<Open<'g>> = Vec::new();
         // For each open block that is not used up: the end of its next stride, and where that is.
         let mut strides = BinaryHeap::new();
@@ -109,6 +106,8 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
             Reverse((rest[at], nth, at))
         };
         let (mut passed, mut patience) = (0, self.log.len());
+        // Each selection reads the log's unsorted end, so a large queue selects more at once.
+        let enough = (self.log.len() / 64).clamp(FRONT, 4 * FRONT);
         let mut next = self.index.first(self.guard);
         loop {
             let reached = strides.peek().map_or(at_most, |&Reverse((place, _, _))| {
@@ -118,14 +117,14 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
                 next = entry.next();
                 if entry.value().segment >= self.end / SEGMENT {
                     patience = patience.checked_sub(1)?;
-                } else if let rest @ [_, ..] = entry.value().rest(&is_gone) {
+                } else if let rest @ [_, ..] = self.rest(entry.value()) {
                     let required = place::through(rest, self.at_least).len();
                     strides.push(stride(open.len(), rest, required));
                     open.push((entry, rest));
                 } else {
                     self.index.replace(&entry, &[], self.guard);
                 }
-            } else if reached == at_most || passed >= strides.len().max(FRONT / STRIDE) {
+            } else if reached == at_most || passed >= strides.len().max(enough / STRIDE) {
                 return Some((open, reached));
             } else if let Some(mut least) = strides.peek_mut() {
                 passed += 1;

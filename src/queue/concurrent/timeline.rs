@@ -185,9 +185,14 @@ impl<E: Send + 'static> Timeline<E> {
                 let mut least = first.unwrap_or(Place::MAX);
                 (self.log).scan(front.end..end, guard, |place| least = least.min(place));
                 first = Some(least).filter(|&least| least != Place::MAX);
-                // To say "none" takes a moment at which there was none.
-                if first.is_some() || std::mem::replace(&mut end, self.log.end(guard)) >= end {
+                if first.is_some() {
                     return first;
+                }
+                // To say "none" takes a moment at which there was none.
+                let searched = end;
+                end = self.log.end(guard);
+                if end <= searched {
+                    return None;
                 }
             }
         }
@@ -256,11 +261,12 @@ impl<E: Send + 'static> Timeline<E> {
         let selection = Selection {
             log,
             index,
+            old,
             end,
             at_least,
             guard,
         };
-        let (places, last) = selection.earliest(old.passed());
+        let (places, last) = selection.earliest();
         Box::new(Front::new(&places, last, end, log.len() > CACHED_EVENTS))
     }
 
