@@ -20,16 +20,16 @@ pub fn speed_in(cell: &str) -> Option<f64> {
 
 pub fn fill(page: &str, rows: &Rows) -> Fallible<String> {
     let mut text = String::new();
-    // Where the current table begins in `text`.
-    let mut table = 0;
+    // Where the current table begins in `text`, and whether it has had new figures.
+    let (mut table, mut is_new) = (0, false);
     for line in page.lines() {
         let Some(mut row) = cells(line) else {
             text += &format!("{line}\n");
-            table = text.len();
+            (table, is_new) = (text.len(), false);
             continue;
         };
         let figures = match row[0] {
-            MEAN => means(&text[table..], row.len()),
+            MEAN if is_new => means(&text[table..], row.len()),
             name => {
                 figures(name.trim_matches('`'), rows).map_err(|error| format!("{name}: {error}"))?
             }
@@ -37,6 +37,7 @@ pub fn fill(page: &str, rows: &Rows) -> Fallible<String> {
         if figures.is_empty() {
             text += &format!("{line}\n");
         } else if figures.len() < row.len() {
+            is_new = true;
             row.truncate(row.len() - figures.len());
             text += &format!("| {} | {} |\n", row.join(" | "), figures.join(" | "));
         } else {
