@@ -1,57 +1,25 @@
 //! What a model asks of whatever runs it, be that the engine or the oracle, and what it writes down.
 
 use std::hash::Hash;
-
-use crate::{EntityId, ErrorKind, FloatTime, Outcome, Time};
+use std::ops::RangeInclusive;
 
 use super::entity::{Event, Globe, Node};
+use crate::{EntityId, Outcome, Time, TimeError};
 
-/// A type of time that models count in ticks.
-pub trait Clock: Time {
-    /// A delay that cannot be added to any time after zero.
-    const BAD_DELAY: Self::Delay;
-
-    fn ticks(count: u64) -> Self::Delay;
-
-    /// The least later time.
-    fn next(self) -> Self;
-
-    fn plus(self, ticks: u64) -> Self {
-        let sum = self.try_add(Self::ticks(ticks));
-        sum.expect("models end long before time does")
-    }
-}
-
-impl Clock for u64 {
-    const BAD_DELAY: u64 = u64::MAX;
-
-    fn ticks(count: u64) -> u64 {
-        count
-    }
-
-    fn next(self) -> u64 {
-        self + 1
-    }
-}
-
-impl Clock for FloatTime {
-    const BAD_DELAY: f64 = f64::NAN;
-
-    /// Tenths round, so sums give both equal times and times that are one bit apart.
-    fn ticks(count: u64) -> f64 {
-        count as f64 * 0.1
-    }
-
-    fn next(self) -> Self {
-        Self::new(self.get().next_up()).expect("only NaN is followed by NaN")
-    }
-}
-
-/// A `When` that the oracle can look into: a time or a delay, and a phase.
+/// A `When` that the oracle can look into: a time or a delay, and the phase if it names one.
 #[derive(Clone, Copy, Debug)]
 pub enum Date<T: Time> {
-    At(T, u8),
-    After(T::Delay, u8),
+    At(T, Option<u8>),
+    After(T::Delay, Option<u8>),
+}
+
+/// Whom an event is for.
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+pub enum Address {
+    One(EntityId),
+    /// Groups are numbered in the order in which they were made.
+    Group(usize),
+    All,
 }
 
 #[derive(Clone, Copy)]
@@ -71,10 +39,34 @@ pub enum Pace<T> {
     While(T, u64),
 }
 
+/// An `ErrorKind` that the oracle can make.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cause<T> {
+    Past {
+        time: T,
+        phase: u8,
+    },
+    Time(TimeError),
+    UnknownEntity(EntityId),
+    UnknownGroup,
+    Lookahead {
+        time: T,
+    },
+    RoundLimit(u32),
+    Panic(String),
+    Handler(String),
+    Period,
+    ForeignKey,
+    Overlap,
+    NotReserved(EntityId),
+    /// One that no model should meet.
+    Other(String),
+}
+
 /// A `Failure` that the oracle can make.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault<T> {
-    pub kind: ErrorKind<T>,
+    pub kind: Cause<T>,
     pub time: T,
     pub entity: Option<EntityId>,
     /// The tag of the refused event.
@@ -90,11 +82,28 @@ pub struct Counts {
     pub undelivered: u64,
 }
 
+/// An event, as `pending_events` or a trace shows it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shown<T> {
+    pub time: T,
+    pub phase: u8,
+    pub receiver: EntityId,
+    pub text: String,
+}
+
 /// One thing that a run let its owner see. Two runs agree if their lists of these are equal.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note<T> {
-    Handled { time: T, entity: EntityId, tag: u64 },
-    Undelivered { time: T, entity: EntityId, tag: u64 },
+    Handled {
+        time: T,
+        entity: EntityId,
+        tag: u64,
+    },
+    Undelivered {
+        time: T,
+        entity: EntityId,
+        tag: u64,
+    },
     Returned(Reply<Outcome, T>),
     Failed(Box<Fault<T>>),
     Refused(Box<Fault<T>>),
@@ -107,6 +116,9 @@ pub enum Note<T> {
     Pending(usize),
     Counts(Counts),
     State(EntityId, u64),
+    Listed(Shown<T>),
+    /// With its sender.
+    Traced(Shown<T>, Option<EntityId>),
 }
 
 /// What both handlers and the owner can do. A handler's refused calls reply `Ok`.
@@ -122,13 +134,14 @@ pub trait Calls<T: Time> {
     fn stop(&mut self);
     fn send(
         &mut self,
-        to: EntityId,
+        to: Address,
         event: Event<T, Self::Key>,
         date: Date<T>,
         mode: Mode<T>,
     ) -> Reply<Option<Self::Key>, T>;
     fn cancel(&mut self, key: Self::Key) -> Option<Event<T, Self::Key>>;
     fn reschedule(&mut self, key: Self::Key, date: Date<T>) -> Reply<Option<Self::Key>, T>;
+    fn time_of(&mut self, key: Self::Key) -> Option<T>;
 }
 
 pub trait Handler<T: Time>: Calls<T> {
@@ -137,6 +150,7 @@ pub trait Handler<T: Time>: Calls<T> {
     fn spawn(&mut self, node: Node<T, Self::Key>, event: Event<T, Self::Key>, date: Date<T>);
     fn despawn(&mut self);
     fn despawn_at(&mut self, id: EntityId, date: Date<T>);
+    fn fail(&mut self, message: String);
 }
 
 /// What the owners of a simulation and of an executor can both do. `A` is an outside event.
@@ -164,4 +178,23 @@ pub trait Owner<T: Time>: Calls<T> + Runner<Letter<T, <Self as Calls<T>>::Key>, 
     /// The living entities with their hashes, in id order.
     fn states(&self) -> Vec<(EntityId, u64)>;
     fn records(&mut self, notes: &mut Vec<Note<T>>);
+
+    fn reserve_id(&mut self) -> EntityId;
+    fn spawn_reserved(&mut self, id: EntityId, node: Node<T, Self::Key>) -> Reply<(), T>;
+    fn colocate(&mut self, ids: RangeInclusive<EntityId>) -> Reply<(), T>;
+    /// Makes the group with the next number.
+    fn group(&mut self, members: Vec<EntityId>);
+    fn set_group(&mut self, group: usize, members: Vec<EntityId>) -> Reply<(), T>;
+    fn free_group(&mut self, group: usize) -> Reply<(), T>;
+
+    fn pending_events(&mut self) -> Vec<Shown<T>>;
+    /// Moves what has been traced to `notes`.
+    fn traces(&mut self, notes: &mut Vec<Note<T>>);
+
+    /// Takes a snapshot, in place of the last.
+    fn snapshot(&mut self);
+    /// Goes back to the snapshot, if there is one.
+    fn restore(&mut self);
+    /// Becomes a new simulation that is made from the snapshot, and says whether there was one.
+    fn branch(&mut self) -> bool;
 }

@@ -1,10 +1,12 @@
 //! A random model for an `Executor`.
 
-use super::api::{Clock, Date, Note, Reply, Runner};
+use super::api::{Date, Note, Reply, Runner};
+use super::clock::Clock;
+use super::dates::{arrival_time, date};
 use super::dice::{Dice, digest};
-use super::entity::{date, panic_quietly};
+use super::entity::panic_quietly;
 use super::model::{Feature, Model};
-use super::owner::{Pacer, arrival_time};
+use super::pacer::Pacer;
 
 #[derive(Clone)]
 pub struct Job {
@@ -61,7 +63,7 @@ pub fn play<T: Clock, O: JobOwner<T>>(model: Model, owner: &mut O, pacing: u64) 
         let (job, now) = (Job::new(&mut dice, model.fuel), owner.clock());
         match dice.below(8) {
             0..3 if model.has(Feature::Outside) => {
-                tickets.push(owner.enqueue(job, arrival_time(&mut dice, now)));
+                tickets.push(owner.enqueue(job, arrival_time(&mut dice, model, now)));
             }
             3 if !tickets.is_empty() => {
                 let job = dice.take(&mut tickets).and_then(|key| owner.withdraw(key));
@@ -73,8 +75,7 @@ pub fn play<T: Clock, O: JobOwner<T>>(model: Model, owner: &mut O, pacing: u64) 
             }
         }
     };
-    // Results come only from steps, so the notes always depend on the pauses.
-    let mut pacer = Pacer::new(model.with(Feature::Portable, false), pacing);
+    let mut pacer = Pacer::new(model, pacing);
     for stage in 0..model.stages {
         (0..=model.width / (3 * stage + 1)).for_each(|_| meddle(owner));
         pacer.run_stage(stage, owner, &mut notes, &mut meddle);

@@ -21,30 +21,36 @@ macro_rules! listed {
 }
 
 pub mod api;
+mod choices;
+pub mod clock;
+mod dates;
 pub mod dice;
-mod engine;
 mod entity;
 pub mod jobs;
 mod model;
 pub mod owner;
+mod pacer;
 pub mod plain;
+mod real;
 mod setup;
 
 use std::cell::LazyCell;
+use std::cmp::Ordering;
 use std::fmt::Debug;
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
-use crate::{Executor, FloatTime, Simulation, Stats};
+use crate::{FloatTime, Stats};
 
 pub use model::{Feature, Model};
 pub use plain::Coverage;
 pub use setup::{Setup, Trouble};
 
-use api::{Clock, Note};
+use api::Note;
+use clock::Clock;
 use dice::digest;
-use engine::{RealExecutor, Stage};
-use entity::Globe;
+use entity::Token;
 use plain::{PlainExecutor, PlainSimulation};
 
 /// What a comparison went through.
@@ -54,6 +60,8 @@ pub struct Checked {
     pub events: u64,
     pub parallel_windows: u64,
     pub rebalances: u64,
+    /// Events that the engine ran too early, and undid.
+    pub undone: u64,
     pub coverage: Coverage,
 }
 
@@ -62,6 +70,7 @@ impl Checked {
         self.events += other.events;
         self.parallel_windows += other.parallel_windows;
         self.rebalances += other.rebalances;
+        self.undone += other.undone;
         self.coverage.0 |= other.coverage.0;
     }
 }
@@ -117,9 +126,11 @@ pub fn compare<'a, T: Clock>(
     let mut first_keys = None;
     for &setup in setups {
         let mut ways = vec![("", model.lookahead::<T>(), model.seed)];
-        if model.has(Feature::Portable) && !model.has(Feature::Executor) {
-            let pacing = digest((model.seed, setup.threads));
+        let pacing = digest((model.seed, setup.threads));
+        if model.is_portable() {
             ways.push(("with no lookahead and other pauses, ", None, pacing));
+        } else if model.is_unattended() {
+            ways.push(("with other pauses, ", model.lookahead::<T>(), pacing));
         }
         for (how, lookahead, pacing) in ways {
             let mismatch = |what: &str| Mismatch {
@@ -127,16 +138,25 @@ pub fn compare<'a, T: Clock>(
                 setup,
                 difference: format!("{how}{what}"),
             };
-            let result = catch_unwind(AssertUnwindSafe(|| run(model, setup, lookahead, pacing)));
+            // With spares, a double drop lowers the count and frees nothing.
+            let tokens = ManuallyDrop::new(vec![Token::default(); 1024]);
+            let run = || run(model, setup, lookahead, pacing, &tokens[0]);
+            let result = catch_unwind(AssertUnwindSafe(run));
             let (notes, keys, stats) = result.map_err(|_| mismatch("the engine panicked"))?;
             if let Some(difference) = first_difference(expected(), &notes) {
                 return Err(mismatch(&difference));
             } else if *first_keys.get_or_insert(keys) != keys {
                 return Err(mismatch("the keys differ from those of the first run"));
             }
+            match Arc::strong_count(&tokens[0]).cmp(&tokens.len()) {
+                Ordering::Less => return Err(mismatch("an entity or event was dropped twice")),
+                Ordering::Greater => return Err(mismatch("an entity or event was never dropped")),
+                Ordering::Equal => drop(ManuallyDrop::into_inner(tokens)),
+            }
             checked.events += stats.events;
             checked.parallel_windows += stats.parallel_windows;
             checked.rebalances += stats.rebalances;
+            checked.undone += stats.undone;
         }
     }
     Ok(checked)
@@ -148,48 +168,14 @@ fn run<T: Clock>(
     setup: Setup,
     lookahead: Option<T::Delay>,
     pacing: u64,
+    token: &Token,
 ) -> (Vec<Note<T>>, u64, Stats) {
-    let Setup {
-        threads,
-        placement,
-        trouble,
-    } = setup;
-    setup.with_pool(|pool| {
-        if model.has(Feature::Executor) {
-            let executor = Executor::default()
-                .placement(placement)
-                .round_limit(model.round_limit());
-            let executor = match pool {
-                Some(pool) => executor.pool(pool),
-                None => executor.threads(threads),
-            };
-            let mut real = RealExecutor {
-                executor,
-                model,
-                trouble,
-                total: 0.into(),
-            };
-            let notes = jobs::play(model, &mut real, pacing);
-            return (notes, 0, real.executor.stats().clone());
-        }
-        let globe = Globe::new(model);
-        let mut sim = Simulation::with_world(Stage { globe, trouble })
-            .placement(placement)
-            .seed(model.seed)
-            .round_limit(model.round_limit());
-        sim = match pool {
-            Some(pool) => sim.pool(pool),
-            None => sim.threads(threads),
-        };
-        if let Some(delay) = lookahead {
-            sim = sim.lookahead(delay);
-        }
-        let notes = owner::play::<T, engine::RealSimulation<T>>(&mut sim, pacing);
-        let keys = sim
-            .entities()
-            .fold(0, |keys, (_, node)| digest((keys, node.keys_seen)));
-        (notes, keys, sim.stats().clone())
-    })
+    if model.has(Feature::Executor) {
+        let (notes, stats) = real::executor::play(model, setup);
+        (notes, 0, stats)
+    } else {
+        real::simulation::play(model, setup, lookahead, pacing, token)
+    }
 }
 
 /// Describes where two lists part, with the few items before.

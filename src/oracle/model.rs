@@ -1,7 +1,8 @@
 //! A random model, in a few numbers that can be printed, read back and made smaller.
 
-use super::api::Clock;
+use super::clock::{Clock, Era};
 use super::dice::{Dice, digest};
+use crate::EntityId;
 
 listed! {
     /// What a model may do. Each model leaves some out, since one feature can hide another's bug.
@@ -33,6 +34,27 @@ listed! {
         Panics,
         Outside,
         Pauses,
+        /// The owner does nothing in a pause, so other pauses must give the same result.
+        Unattended,
+        /// With `Lookahead`, it is far longer than the run, or the longest that there is.
+        HugeLookahead,
+        StartAt,
+        /// It starts so late that floats round by a good part of a tick.
+        Rounding,
+        /// It runs into the end of its time type.
+        EndOfTime,
+        /// Some delays are the longest that there is.
+        Infinity,
+        Reserve,
+        Groups,
+        Colocate,
+        Speculate,
+        Snapshots,
+        /// It calls `time_of` and `pending_events`.
+        Inspect,
+        Trace,
+        /// So many periodic multicasts that windows must shrink. No random model has it, as it is slow.
+        Flood,
     }
 }
 
@@ -67,9 +89,13 @@ impl Model {
         };
         for &feature in Feature::ALL {
             let tenths = match feature {
-                Feature::Executor => 2,
-                Feature::Portable | Feature::FloatTime | Feature::Turnover => 3,
-                Feature::Lookahead => 5,
+                Feature::Flood => 0,
+                Feature::Rounding | Feature::EndOfTime => 1,
+                Feature::Executor | Feature::Unattended | Feature::HugeLookahead => 2,
+                Feature::Infinity | Feature::Trace => 2,
+                Feature::Portable | Feature::Turnover | Feature::StartAt => 3,
+                Feature::FloatTime | Feature::Snapshots => 4,
+                Feature::Lookahead | Feature::Speculate => 5,
                 _ => density,
             };
             model = model.with(feature, dice.below(10) < tenths);
@@ -87,17 +113,76 @@ impl Model {
         self
     }
 
+    /// Whether its result must be the same with no lookahead. Near the limits of a time type, the
+    /// lookahead decides which calls are errors.
+    pub fn is_portable(self) -> bool {
+        let limits = [
+            Feature::Executor,
+            Feature::HugeLookahead,
+            Feature::Rounding,
+            Feature::EndOfTime,
+            Feature::Infinity,
+        ];
+        self.has(Feature::Portable) && !limits.iter().any(|&limit| self.has(limit))
+    }
+
+    /// Whether its result must be the same with other pauses. An executor gives results only in steps.
+    pub fn is_unattended(self) -> bool {
+        self.is_portable() || self.has(Feature::Unattended) && !self.has(Feature::Executor)
+    }
+
+    /// Whether it makes calls that only a lookahead forbids.
+    pub fn is_reckless(self) -> bool {
+        self.has(Feature::BadCalls) && !self.is_portable()
+    }
+
     /// The least ticks before an entity affects another.
     pub fn reach(self) -> u64 {
-        if self.has(Feature::Lookahead) && !self.has(Feature::Executor) {
-            1 + self.seed % 4
-        } else {
+        if !self.has(Feature::Lookahead) || self.has(Feature::Executor) {
             0
+        } else if self.has(Feature::HugeLookahead) {
+            [1 << 40, u64::MAX][self.seed as usize % 2]
+        } else {
+            [1, 2, 3, 4, 7][self.seed as usize % 5]
         }
     }
 
     pub fn lookahead<T: Clock>(self) -> Option<T::Delay> {
-        (self.reach() > 0).then(|| T::ticks(self.reach()))
+        (self.reach() > 0).then(|| self.ticks::<T>(self.reach()))
+    }
+
+    fn era(self) -> Era {
+        if self.has(Feature::Executor) {
+            Era::Zero
+        } else if self.has(Feature::EndOfTime) {
+            Era::Last(2 + self.seed % 23)
+        } else if self.has(Feature::Rounding) {
+            Era::Coarse(43 + (self.seed % 9) as u32)
+        } else if self.has(Feature::StartAt) {
+            Era::Offset(1 + self.seed % 31)
+        } else {
+            Era::Zero
+        }
+    }
+
+    pub fn start<T: Clock>(self) -> T {
+        T::start(self.era())
+    }
+
+    pub fn ticks<T: Clock>(self, count: u64) -> T::Delay {
+        T::ticks(self.era(), count)
+    }
+
+    /// The time that is `ticks` after `time`, or else the end of time.
+    pub fn later<T: Clock>(self, time: T, ticks: u64) -> T {
+        time.plus(self.ticks::<T>(ticks)).unwrap_or(T::END)
+    }
+
+    /// The entities whose events are traced. Some of them have yet to be spawned.
+    pub fn traced(self) -> impl Iterator<Item = EntityId> {
+        let ids = (0..self.width + 8).map(EntityId::new);
+        (ids.chain([EntityId::SERIAL]))
+            .filter(move |id| self.has(Feature::Trace) && digest((self.seed, id.index())) % 2 == 0)
     }
 
     pub fn features(self) -> Vec<Feature> {
@@ -108,11 +193,8 @@ impl Model {
             .collect()
     }
 
-    pub fn round_limit(self) -> u32 {
-        if self.has(Feature::RoundLimit) {
-            1 + (self.seed % 3) as u32
-        } else {
-            1_000_000
-        }
+    /// No chain of events is long enough to meet the default.
+    pub fn round_limit(self) -> Option<u32> {
+        (self.has(Feature::RoundLimit)).then_some(1 + (self.seed % 3) as u32)
     }
 }

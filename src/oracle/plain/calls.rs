@@ -1,97 +1,139 @@
-//! The oracle for `Simulation`: the calls of handlers and of the owner.
-
-use crate::{EntityId, ErrorKind};
+//! The oracle for `Simulation`: the calls of handlers, most of which the owner has too.
 
 use super::Seen;
-use super::simulation::{Key, PlainSimulation, Source, What};
+use super::simulation::{Item, Key, PlainSimulation, Receivers, Series, What};
 use super::timeline::Slot;
-use crate::oracle::api::{Calls, Clock, Date, Handler, Mode, Note, Owner, Reply};
+use crate::EntityId;
+use crate::oracle::api::{Address, Calls, Cause, Date, Handler, Mode, Note, Reply};
+use crate::oracle::clock::Clock;
 use crate::oracle::dice::{GOLDEN, mix};
 use crate::oracle::entity::{Event, Globe, Node};
 
 impl<T: Clock> PlainSimulation<T> {
-    fn is_owner(&self) -> bool {
-        self.caller == EntityId::SERIAL
+    /// The lookahead, if it binds what the caller does to `to`.
+    fn lookahead_to(&self, to: EntityId) -> Option<T::Delay> {
+        let mut ranges = self.colocated.iter();
+        let is_near = ranges.any(|ids| ids.contains(&to) && ids.contains(&self.caller));
+        let is_free = self.is_owner() || to == self.caller || is_near;
+        self.line.windows.lookahead.filter(|_| !is_free)
     }
 
-    /// The earliest time at which the caller may affect `to`, if the lookahead binds it.
-    fn reach(&self, to: EntityId) -> Option<T> {
-        let lookahead = self
-            .lookahead
-            .filter(|_| !self.is_owner() && to != self.caller)?;
-        self.line.now.try_add(lookahead).ok()
-    }
-
-    fn check(&self, to: EntityId, date: Date<T>) -> Result<Slot<T>, ErrorKind<T>> {
-        let (time, phase) = self.line.check(date)?;
-        if !self.knows(to) {
-            Err(ErrorKind::UnknownEntity(to))
-        } else if self.reach(to).is_some_and(|reach| time < reach) {
-            Err(ErrorKind::Lookahead { time })
-        } else {
-            Ok((time, phase))
+    fn check_known(&mut self, id: EntityId) -> Result<(), Cause<T>> {
+        let is_given = id.index() < self.nodes.len() as u64;
+        if self.is_usable(id) || self.is_owner() && is_given {
+            return Ok(());
         }
+        self.mark(Seen::IdTooSoon, is_given);
+        Err(Cause::UnknownEntity(id))
     }
 
-    /// The owner gets the error back. A handler's becomes a failure of the run.
-    fn refuse(&mut self, kind: ErrorKind<T>, event: Option<u64>) -> Reply<(), T> {
-        if self.is_owner() {
-            return Err(Box::new(self.line.fault(kind, None, event)));
+    fn check_reach(&mut self, to: EntityId, time: T) -> Result<(), Cause<T>> {
+        let now = self.line.now;
+        match self.lookahead_to(to) {
+            Some(delay) if now.reach(delay).is_none_or(|reach| time < reach) => {
+                return Err(Cause::Lookahead { time });
+            }
+            Some(delay) => self.mark(Seen::WithinRounding, Some(time) < now.plus(delay)),
+            None => {
+                let is_bound = self.line.windows.lookahead.is_some() && !self.is_owner();
+                self.mark(
+                    Seen::ShortLink,
+                    is_bound && to != self.caller && time == now,
+                );
+            }
         }
-        self.fail(kind, event);
         Ok(())
     }
 
-    fn issue(
+    /// The one check of what may be scheduled.
+    fn check(
         &mut self,
-        slot: Slot<T>,
-        to: EntityId,
-        event: Event<T, Key<T>>,
-        period: Option<T::Delay>,
-    ) -> Key<T> {
-        let (number, time) = (self.line.number(), slot.0);
-        let what = match period {
-            Some(period) => What::Periodic {
-                event,
-                first: time,
-                period,
-                count: 0,
-            },
-            None => What::Once(event),
+        to: &Receivers,
+        date: Date<T>,
+        mode: Mode<T>,
+    ) -> Result<(Slot<T>, Option<Series<T>>), Cause<T>> {
+        let slot @ (first, _) = self.line.check(date)?;
+        let ids = match to {
+            Receivers::All => Vec::new(),
+            _ => self.receivers(to),
         };
-        self.push(slot, to, Some(number), what);
-        Key {
-            number,
-            to,
-            time,
-            periodic: period.is_some(),
+        ids.iter().try_for_each(|&id| self.check_known(id))?;
+        ids.iter().try_for_each(|&id| self.check_reach(id, first))?;
+        // The lookahead binds these as it does a serial event.
+        if let (Receivers::All, _) | (Receivers::Members(_), Mode::Keyed | Mode::Periodic(_)) =
+            (to, mode)
+        {
+            self.check_reach(EntityId::SERIAL, first)?;
         }
+        let Mode::Periodic(period) = mode else {
+            return Ok((slot, None));
+        };
+        let series = Series {
+            first,
+            period,
+            count: 0,
+        };
+        series.next(first).map(|_| (slot, Some(series)))
     }
 
-    fn cancel_foreign(&mut self, key: Key<T>) {
-        let now = self.line.now;
-        if key.number == 0 || key.time < now && !key.periodic {
-            return;
+    /// The owner gets the error back. A handler's becomes a failure of the run.
+    pub(super) fn refuse(&mut self, kind: Cause<T>, event: Option<u64>) -> Reply<(), T> {
+        if self.is_owner() {
+            self.mark(Seen::of(&kind), true);
+            return Err(Box::new(self.line.fault(kind, None, event)));
         }
-        let slot = match self.reach(key.to) {
-            None => (now, self.line.phase),
-            Some(_) if key.periodic => return self.fail(ErrorKind::ForeignKey, None),
-            Some(reach) if key.time < reach => {
-                return self.fail(ErrorKind::Lookahead { time: key.time }, None);
+        self.report(kind, event);
+        Ok(())
+    }
+
+    fn resolve(&self, to: Address) -> Result<Receivers, Cause<T>> {
+        match to {
+            Address::One(id) => Ok(Receivers::One(id)),
+            Address::Group(group) => {
+                (self.groups[group].clone().map(Receivers::Members)).ok_or(Cause::UnknownGroup)
             }
-            Some(reach) => (reach, 0),
-        };
-        self.push(slot, key.to, None, What::Cancel(key));
-    }
-}
-
-impl<T: Clock> What<T> {
-    fn into_event(self) -> (Event<T, Key<T>>, Option<T::Delay>) {
-        match self {
-            Self::Once(event) => (event, None),
-            Self::Periodic { event, period, .. } => (event, Some(period)),
-            Self::Despawn | Self::Cancel(_) => unreachable!("only events have keys"),
+            Address::All => Ok(Receivers::All),
         }
+    }
+
+    fn issue(&mut self, slot: Slot<T>, address: Address, to: Receivers, what: What<T>) -> Key<T> {
+        let key = Key {
+            number: self.line.number(),
+            to: address,
+            time: slot.0,
+            periodic: matches!(what, What::Event(_, Some(_))),
+        };
+        self.push(slot, to, Some(key.number), what);
+        key
+    }
+
+    fn is_own(&self, key: Key<T>) -> bool {
+        self.is_owner() || key.to == Address::One(self.caller)
+    }
+
+    fn cancel_foreign(&mut self, key: Key<T>) -> Result<(), Cause<T>> {
+        let now = self.line.now;
+        let to = match key.to {
+            _ if key.number == 0 => return Ok(()),
+            Address::One(to) => to,
+            _ => return Err(Cause::ForeignKey),
+        };
+        if key.time < now && !key.periodic {
+            return Ok(());
+        }
+        let mut slot = (now, self.line.phase);
+        if let Some(delay) = self.lookahead_to(to) {
+            if key.periodic {
+                return Err(Cause::ForeignKey);
+            }
+            self.check_reach(to, key.time)?;
+            slot = slot.max((
+                now.plus(delay).map_or(key.time, |time| time.min(key.time)),
+                0,
+            ));
+        }
+        self.push(slot, Receivers::One(to), None, What::Cancel(key));
+        Ok(())
     }
 }
 
@@ -112,7 +154,7 @@ impl<T: Clock> Calls<T> for PlainSimulation<T> {
 
     /// The formula that `Random` documents.
     fn draw(&mut self) -> u64 {
-        self.line.seen.mark(Seen::Draw, true);
+        self.mark(Seen::Draw, true);
         let n = self.draws.entry(self.caller).or_default();
         *n += 1;
         let step = |from: u64, count: u64| mix(from.wrapping_add(count.wrapping_mul(GOLDEN)));
@@ -130,74 +172,95 @@ impl<T: Clock> Calls<T> for PlainSimulation<T> {
 
     fn send(
         &mut self,
-        to: EntityId,
+        address: Address,
         event: Event<T, Key<T>>,
         date: Date<T>,
         mode: Mode<T>,
     ) -> Reply<Option<Key<T>>, T> {
-        let checked = self.check(to, date).and_then(|slot| match mode {
-            Mode::Periodic(period) if slot.0.try_add(period) == Ok(slot.0) => {
-                Err(ErrorKind::Period)
-            }
-            _ => Ok(slot),
-        });
-        Ok(match (checked, mode) {
-            (Ok(slot), Mode::Plain) => {
-                self.push(slot, to, None, What::Once(event));
-                None
-            }
-            (Ok(slot), Mode::Keyed) => Some(self.issue(slot, to, event, None)),
-            (Ok(slot), Mode::Periodic(period)) => Some(self.issue(slot, to, event, Some(period))),
-            (Err(kind), _) => {
+        let checked = (self.resolve(address)).and_then(|to| Ok((self.check(&to, date, mode)?, to)));
+        let ((slot, series), to) = match checked {
+            Ok(checked) => checked,
+            Err(kind) => {
                 self.refuse(kind, Some(event.tag))?;
                 let void = Key {
                     number: 0,
-                    to: self.caller,
+                    to: Address::One(self.caller),
                     time: T::ZERO,
                     periodic: false,
                 };
-                (!matches!(mode, Mode::Plain)).then_some(void)
+                return Ok((!matches!(mode, Mode::Plain)).then_some(void));
             }
-        })
+        };
+        let what = What::Event(event, series);
+        match (to, mode) {
+            (Receivers::Members(members), Mode::Plain) => {
+                self.mark(Seen::SmallGroup, (2..=8).contains(&members.len()));
+                self.mark(Seen::LargeGroup, members.len() > 16);
+                for id in members {
+                    self.push(slot, Receivers::One(id), None, what.clone());
+                }
+            }
+            (to, Mode::Plain) => self.push(slot, to, None, what),
+            (to, _) => return Ok(Some(self.issue(slot, address, to, what))),
+        }
+        Ok(None)
     }
 
     fn cancel(&mut self, key: Key<T>) -> Option<Event<T, Key<T>>> {
-        let seen = if self.is_owner() {
-            Seen::OwnerCancel
-        } else if key.to != self.caller {
-            self.cancel_foreign(key);
+        if !self.is_own(key) {
+            if let Err(kind) = self.cancel_foreign(key) {
+                self.report(kind, None);
+            }
             return None;
-        } else if self
-            .keys
-            .get(&key.number)
-            .is_some_and(|&place| self.line.is_in_batch(place))
-        {
-            Seen::CancelInBatch
-        } else {
-            Seen::OwnCancel
+        }
+        let place = self.keys.get(&key.number);
+        let seen = match key.to {
+            Address::Group(_) | Address::All => Seen::MulticastCancelled,
+            _ if self.is_owner() => Seen::OwnerCancel,
+            _ if place.is_some_and(|&place| self.line.is_in_batch(place)) => Seen::CancelInBatch,
+            _ => Seen::OwnCancel,
         };
-        self.remove(key, seen).map(|what| what.into_event().0)
+        self.remove(key, seen)?.what.event().cloned()
     }
 
     fn reschedule(&mut self, key: Key<T>, date: Date<T>) -> Reply<Option<Key<T>>, T> {
-        let checked = if !self.is_owner() && key.to != self.caller {
-            Err(ErrorKind::ForeignKey)
-        } else if self.keys.contains_key(&key.number) {
-            self.check(key.to, date)
-        } else {
+        if !self.is_own(key) {
+            return self.refuse(Cause::ForeignKey, None).map(|()| None);
+        }
+        let item = self
+            .keys
+            .get(&key.number)
+            .map(|place| self.line.items[place].clone());
+        let Some(Item {
+            to,
+            what: What::Event(event, series),
+            ..
+        }) = item
+        else {
             return Ok(None);
         };
-        let slot = match checked {
-            Ok(slot) => slot,
-            Err(kind) => return self.refuse(kind, None).map(|()| None),
+        let (mode, seen) = match series {
+            Some(series) => (Mode::Periodic(series.period), Seen::PeriodicRescheduled),
+            None => (Mode::Keyed, Seen::Reschedule),
         };
-        let seen = if key.periodic {
-            Seen::PeriodicRescheduled
-        } else {
-            Seen::Reschedule
-        };
-        let removed = self.remove(key, seen).map(What::into_event);
-        Ok(removed.map(|(event, period)| self.issue(slot, key.to, event, period)))
+        match self.check(&to, date, mode) {
+            Ok((slot, series)) => {
+                self.remove(key, seen);
+                Ok(Some(self.issue(
+                    slot,
+                    key.to,
+                    to,
+                    What::Event(event, series),
+                )))
+            }
+            Err(kind) => self.refuse(kind, None).map(|()| None),
+        }
+    }
+
+    fn time_of(&mut self, key: Key<T>) -> Option<T> {
+        let &((time, _), _) = self.keys.get(&key.number)?;
+        self.mark(Seen::TimeOf, true);
+        Some(time)
     }
 }
 
@@ -208,20 +271,20 @@ impl<T: Clock> Handler<T> for PlainSimulation<T> {
 
     fn is_last_in_batch(&self) -> bool {
         let own = self.rest.iter().take_while(|(to, _)| *to == self.caller);
-        let mut despawns = own.filter_map(|(_, source)| match source {
-            Source::Outside(_) => Some(false),
-            Source::Pending(place) => {
-                Some(matches!(self.line.items.get(place)?.what, What::Despawn))
-            }
-        });
-        self.leaving || despawns.next().unwrap_or(true)
+        let next = own.filter_map(|(_, source)| self.item(source)).next();
+        self.leaving || next.is_none_or(|item| matches!(item.what, What::Despawn))
     }
 
     fn spawn(&mut self, node: Node<T, Key<T>>, event: Event<T, Key<T>>, date: Date<T>) {
         // The lookahead binds a spawn as it does a serial event.
-        match self.check(EntityId::SERIAL, date) {
-            Ok(slot) => self.births.push((node, event, slot)),
-            Err(kind) => self.fail(kind, Some(event.tag)),
+        match self.check(&Receivers::One(EntityId::SERIAL), date, Mode::Plain) {
+            Ok((slot, _)) => {
+                let id = self.add(Some(node));
+                self.newborn.insert(id);
+                self.push(slot, Receivers::One(id), None, What::First(event));
+                self.mark(Seen::Spawn, true);
+            }
+            Err(kind) => self.report(kind, Some(event.tag)),
         }
     }
 
@@ -230,40 +293,15 @@ impl<T: Clock> Handler<T> for PlainSimulation<T> {
     }
 
     fn despawn_at(&mut self, id: EntityId, date: Date<T>) {
-        match self.check(id, date) {
-            _ if id == EntityId::SERIAL => self.fail(ErrorKind::UnknownEntity(id), None),
-            Ok(slot) => self.push(slot, id, None, What::Despawn),
-            Err(kind) => self.fail(kind, None),
+        let to = Receivers::One(id);
+        match self.check(&to, date, Mode::Plain) {
+            _ if id == EntityId::SERIAL => self.report(Cause::UnknownEntity(id), None),
+            Ok((slot, _)) => self.push(slot, to, None, What::Despawn),
+            Err(kind) => self.report(kind, None),
         }
     }
-}
 
-impl<T: Clock> Owner<T> for PlainSimulation<T> {
-    fn world_mut(&mut self) -> &mut Globe<T, Key<T>> {
-        &mut self.world
-    }
-
-    fn spawn(&mut self, node: Node<T, Key<T>>) -> EntityId {
-        self.nodes.push(Some(node));
-        EntityId::new(self.nodes.len() as u64 - 1)
-    }
-
-    fn despawn(&mut self, id: EntityId) -> Option<Node<T, Key<T>>> {
-        self.nodes.get_mut(id.index() as usize)?.take()
-    }
-
-    fn node(&mut self, id: EntityId) -> Option<&mut Node<T, Key<T>>> {
-        self.nodes.get_mut(id.index() as usize)?.as_mut()
-    }
-
-    fn states(&self) -> Vec<(EntityId, u64)> {
-        let nodes = (0..).map(EntityId::new).zip(&self.nodes);
-        nodes
-            .filter_map(|(id, node)| Some((id, node.as_ref()?.dice.0)))
-            .collect()
-    }
-
-    fn records(&mut self, notes: &mut Vec<Note<T>>) {
-        notes.append(&mut self.records);
+    fn fail(&mut self, message: String) {
+        self.report(Cause::Handler(message), None);
     }
 }

@@ -1,12 +1,14 @@
 //! The oracle for `Executor`.
 
 use super::catch;
-use super::timeline::{Plain, Slot, Timeline};
-use crate::oracle::api::{Clock, Date, Note, Reply};
+use super::run::Plain;
+use super::timeline::{Slot, Timeline};
+use crate::oracle::api::{Date, Note, Reply};
+use crate::oracle::clock::Clock;
 use crate::oracle::jobs::{self, Job, JobContext, JobOwner};
 use crate::oracle::model::Model;
 
-pub struct PlainExecutor<T> {
+pub struct PlainExecutor<T: Clock> {
     model: Model,
     pub line: Timeline<Job, Job, T>,
     total: u64,
@@ -14,7 +16,7 @@ pub struct PlainExecutor<T> {
 
 impl<T: Clock> PlainExecutor<T> {
     pub fn new(model: Model) -> Self {
-        let line = Timeline::new(model.round_limit());
+        let line = Timeline::new(model);
         Self {
             model,
             line,
@@ -36,18 +38,18 @@ impl<T: Clock> Plain for PlainExecutor<T> {
         &mut self.line
     }
 
-    fn lookahead(&self) -> Option<T::Delay> {
-        None
+    fn held(&self) -> usize {
+        self.line.items.len()
     }
 
-    fn batch(&mut self, slot: Slot<T>, mut results: Option<&mut Vec<Note<T>>>) -> bool {
+    fn batch(&mut self, slot: Slot<T>, mut results: Option<&mut Vec<Note<T>>>) {
         let mut batch = self.line.arrivals(slot);
         for place in self.line.places(slot) {
             batch.extend(self.line.items.remove(&place));
         }
         self.line.begin(slot, batch.len());
         for job in batch {
-            self.line.counts.events += 1;
+            self.line.count_event();
             match catch(|| jobs::handle(self.model, job, self)) {
                 Ok(result) => {
                     self.total = self.total.wrapping_add(result);
@@ -58,7 +60,6 @@ impl<T: Clock> Plain for PlainExecutor<T> {
                 Err(kind) => self.line.fail(kind, None, None),
             }
         }
-        true
     }
 }
 

@@ -1,11 +1,13 @@
-//! The clock, the pending events and the run loop, which both oracles share.
+//! The clock and the pending events, which both oracles share.
 
 use std::collections::BTreeMap;
 
-use crate::{EntityId, ErrorKind, Outcome, Time};
-
+use super::window::Windows;
 use super::{Coverage, Seen};
-use crate::oracle::api::{Clock, Counts, Date, Fault, Note, Pace, Reply, Runner};
+use crate::EntityId;
+use crate::oracle::api::{Cause, Counts, Date, Fault};
+use crate::oracle::clock::Clock;
+use crate::oracle::model::Model;
 
 /// A time and a phase.
 pub type Slot<T> = (T, u8);
@@ -14,19 +16,21 @@ pub type Slot<T> = (T, u8);
 pub type Place<T> = (Slot<T>, u64);
 
 /// `I` is a pending item, and `A` an outside event.
-pub struct Timeline<I, A, T> {
+#[derive(Clone)]
+pub struct Timeline<I, A, T: Clock> {
     pub now: T,
     pub phase: u8,
     /// The batches begun at this time and phase.
     rounds: u32,
-    round_limit: u32,
+    round_limit: Option<u32>,
+    pub windows: Windows<T>,
     pub items: BTreeMap<Place<T>, I>,
-    outside: BTreeMap<(T, u64), A>,
+    pub outside: BTreeMap<(T, u64), A>,
     numbers: u64,
     /// What `numbers` was when the last batch began.
     batch_numbers: u64,
     pub stop: bool,
-    failures: Vec<Fault<T>>,
+    pub failures: Vec<Fault<T>>,
     pub counts: Counts,
     pub seen: Coverage,
     /// Called before each batch. Tests break the order with it, to see the comparison fail.
@@ -34,12 +38,13 @@ pub struct Timeline<I, A, T> {
 }
 
 impl<I, A, T: Clock> Timeline<I, A, T> {
-    pub fn new(round_limit: u32) -> Self {
+    pub fn new(model: Model) -> Self {
         Self {
-            now: T::ZERO,
+            now: model.start(),
             phase: 0,
             rounds: 0,
-            round_limit,
+            round_limit: model.round_limit(),
+            windows: Windows::new(model.lookahead::<T>()),
             items: BTreeMap::new(),
             outside: BTreeMap::new(),
             numbers: 0,
@@ -50,6 +55,16 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
             seen: Coverage::default(),
             tamper: |_, _| {},
         }
+    }
+
+    /// Takes from `later` what a restore leaves as it is.
+    pub fn keep_from(&mut self, later: Self) {
+        (self.outside, self.numbers, self.seen) = (later.outside, later.numbers, later.seen);
+    }
+
+    pub fn count_event(&mut self) {
+        self.counts.events += 1;
+        self.windows.events += 1;
     }
 
     pub fn number(&mut self) -> u64 {
@@ -63,27 +78,28 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
         place
     }
 
-    pub fn check(&self, date: Date<T>) -> Result<Slot<T>, ErrorKind<T>> {
+    pub fn check(&mut self, date: Date<T>) -> Result<Slot<T>, Cause<T>> {
         let (time, phase) = match date {
-            Date::At(time, phase) => (time, phase),
-            Date::After(delay, phase) => (self.now.try_add(delay).map_err(ErrorKind::Time)?, phase),
+            Date::At(time, phase) => (time, phase.unwrap_or(0)),
+            Date::After(delay, phase) => {
+                let time = self.now.try_add(delay).map_err(Cause::Time)?;
+                let usual = if time == self.now { self.phase } else { 0 };
+                self.seen
+                    .mark(Seen::AtOnceInPhase, phase.is_none() && usual > 0);
+                (time, phase.unwrap_or(usual))
+            }
         };
         let current = (self.now, self.phase);
-        if (time, phase) < current {
-            Err(ErrorKind::Past { time, phase })
-        } else if (time, phase) == current && self.rounds >= self.round_limit {
-            Err(ErrorKind::RoundLimit(self.round_limit))
-        } else {
-            Ok((time, phase))
+        match self.round_limit {
+            _ if (time, phase) < current => Err(Cause::Past { time, phase }),
+            Some(limit) if (time, phase) == current && self.rounds >= limit => {
+                Err(Cause::RoundLimit(limit))
+            }
+            _ => Ok((time, phase)),
         }
     }
 
-    pub fn fault(
-        &self,
-        kind: ErrorKind<T>,
-        entity: Option<EntityId>,
-        event: Option<u64>,
-    ) -> Fault<T> {
+    pub fn fault(&self, kind: Cause<T>, entity: Option<EntityId>, event: Option<u64>) -> Fault<T> {
         let time = self.now;
         Fault {
             kind,
@@ -93,32 +109,24 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
         }
     }
 
-    pub fn fail(&mut self, kind: ErrorKind<T>, entity: Option<EntityId>, event: Option<u64>) {
+    pub fn fail(&mut self, kind: Cause<T>, entity: Option<EntityId>, event: Option<u64>) {
         self.report(self.fault(kind, entity, event));
     }
 
     pub fn report(&mut self, fault: Fault<T>) {
-        let seen = match fault.kind {
-            ErrorKind::Past { .. } => Seen::Past,
-            ErrorKind::Time(_) => Seen::BadTime,
-            ErrorKind::UnknownEntity(_) => Seen::UnknownEntity,
-            ErrorKind::Lookahead { .. } => Seen::BrokenLookahead,
-            ErrorKind::RoundLimit(_) => Seen::RoundLimit,
-            ErrorKind::Period => Seen::BadPeriod,
-            ErrorKind::ForeignKey => Seen::ForeignKey,
-            _ => Seen::Panic,
-        };
-        self.seen.mark(seen, true);
+        self.seen.mark(Seen::of(&fault.kind), true);
         self.failures.push(fault);
     }
 
-    /// Where an outside event for `time` runs: not before the earliest time not yet begun.
+    /// Where an outside event for `time` runs: not before the earliest time not yet begun. At the end
+    /// of time there is only the next round.
     fn arrival(&self, time: T) -> Slot<T> {
         let begun = self.phase > 0 || self.rounds > 0;
-        (time.max(if begun { self.now.next() } else { self.now }), 0)
+        let earliest = self.now.next().filter(|_| begun);
+        (time, 0).max(earliest.map_or((self.now, self.phase), |next| (next, 0)))
     }
 
-    fn next(&self) -> Option<Slot<T>> {
+    pub fn next(&self) -> Option<Slot<T>> {
         let inside = self.items.keys().next().map(|&(slot, _)| slot);
         let outside = self
             .outside
@@ -135,7 +143,7 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
         while let Some(&(time, number)) = self.outside.keys().next()
             && self.arrival(time) == slot
         {
-            self.counts.late += u64::from(time < slot.0);
+            self.counts.late += u64::from((time, 0) < slot);
             self.seen.mark(
                 if time < slot.0 {
                     Seen::Late
@@ -159,6 +167,12 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
         slot == (self.now, self.phase) && number <= self.batch_numbers
     }
 
+    pub fn advance_to(&mut self, time: T) {
+        if time > self.now {
+            (self.now, self.phase, self.rounds) = (time, 0, 0);
+        }
+    }
+
     pub fn begin(&mut self, slot: Slot<T>, width: usize) {
         if slot != (self.now, self.phase) {
             (self.now, self.phase, self.rounds) = (slot.0, slot.1, 0);
@@ -168,119 +182,6 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
         self.seen.mark(Seen::LaterRound, self.rounds > 2);
         self.seen.mark(Seen::LaterPhase, self.phase > 0);
         self.seen.mark(Seen::WideBatch, width > 1000);
-    }
-}
-
-/// What tells the two oracles apart.
-pub trait Plain {
-    type Time: Clock;
-    type Item;
-    type Arrival;
-
-    fn line(&self) -> &Timeline<Self::Item, Self::Arrival, Self::Time>;
-    fn line_mut(&mut self) -> &mut Timeline<Self::Item, Self::Arrival, Self::Time>;
-    fn lookahead(&self) -> Option<<Self::Time as Time>::Delay>;
-    /// Runs one batch, and says whether it ends the window. Only a step has `results`.
-    fn batch(
-        &mut self,
-        slot: Slot<Self::Time>,
-        results: Option<&mut Vec<Note<Self::Time>>>,
-    ) -> bool;
-    fn end_window(&mut self) {}
-}
-
-impl<A, T: Clock, P: Plain<Time = T, Arrival = A>> Runner<A, T> for P {
-    type Ticket = (T, u64);
-
-    fn enqueue(&mut self, arrival: A, time: T) -> (T, u64) {
-        let line = self.line_mut();
-        let ticket = (time, line.number());
-        line.outside.insert(ticket, arrival);
-        ticket
-    }
-
-    fn withdraw(&mut self, ticket: (T, u64)) -> Option<A> {
-        let line = self.line_mut();
-        let arrival = line.outside.remove(&ticket);
-        line.seen.mark(Seen::Withdrawn, arrival.is_some());
-        arrival
-    }
-
-    fn go(&mut self, pace: Pace<T>, notes: &mut Vec<Note<T>>) -> Reply<Outcome, T> {
-        self.line_mut().failures.clear();
-        if std::mem::take(&mut self.line_mut().stop) {
-            return Ok(Outcome::Stopped);
-        }
-        let (end, mut windows) = match pace {
-            Pace::Run | Pace::Step => (None, u64::MAX),
-            Pace::Until(end) => (Some(end), u64::MAX),
-            Pace::While(end, windows) => (Some(end), windows),
-        };
-        let is_step = matches!(pace, Pace::Step);
-        let before_end = |&(time, _): &Slot<T>| end.is_none_or(|end| time < end);
-        let (outcome, seen) = loop {
-            let line = self.line_mut();
-            let Some(first) = line.next().filter(before_end) else {
-                let Some(end) = end else {
-                    break (Outcome::Empty, Seen::Empty);
-                };
-                if end > line.now {
-                    (line.now, line.phase, line.rounds) = (end, 0, 0);
-                }
-                break (Outcome::Reached, Seen::Reached);
-            };
-            if windows == 0 {
-                break (Outcome::Paused, Seen::Paused);
-            }
-            windows -= 1;
-
-            let lookahead = self.lookahead().filter(|_| !is_step);
-            let horizon = lookahead.and_then(|delay| first.0.try_add(delay).ok());
-            let in_window = |&(time, _): &Slot<T>| horizon.is_some_and(|horizon| time < horizon);
-            let mut slot = first;
-            while !self.batch(slot, is_step.then_some(notes))
-                && let Some(next) = self.line().next().filter(before_end).filter(in_window)
-            {
-                self.line_mut().seen.mark(Seen::WindowOfBatches, true);
-                slot = next;
-            }
-            self.end_window();
-
-            let line = self.line_mut();
-            if let Some(first) = line.failures.first() {
-                line.seen
-                    .mark(Seen::SeveralFailures, line.failures.len() > 1);
-                return Err(Box::new(Fault {
-                    event: None,
-                    ..first.clone()
-                }));
-            } else if std::mem::take(&mut line.stop) {
-                break (Outcome::Stopped, Seen::Stopped);
-            } else if is_step {
-                break (Outcome::Paused, Seen::Stepped);
-            }
-        };
-        self.line_mut().seen.mark(seen, true);
-        Ok(outcome)
-    }
-
-    fn failures(&mut self) -> Vec<Fault<T>> {
-        std::mem::take(&mut self.line_mut().failures)
-    }
-
-    fn clock(&self) -> T {
-        self.line().now
-    }
-
-    fn next_time(&mut self) -> Option<T> {
-        self.line().next().map(|(time, _)| time)
-    }
-
-    fn pending(&self) -> usize {
-        self.line().items.len() + self.line().outside.len()
-    }
-
-    fn counts(&self) -> Counts {
-        self.line().counts
+        self.seen.mark(Seen::EndOfTime, self.now == T::END);
     }
 }
