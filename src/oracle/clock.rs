@@ -15,10 +15,9 @@ pub enum Era {
 }
 
 /// A type of time, with the arithmetic that the contract does on it.
-pub trait Clock: Time<Delay: PartialOrd> {
+pub trait Clock: Time {
     /// A delay that cannot be added to any time after zero.
     const BAD_DELAY: Self::Delay;
-    const NO_DELAY: Self::Delay;
     const END: Self;
 
     fn start(era: Era) -> Self;
@@ -32,19 +31,20 @@ pub trait Clock: Time<Delay: PartialOrd> {
     /// The time that is `delay` later. A float that overflows is infinite.
     fn plus(self, delay: Self::Delay) -> Option<Self>;
 
-    /// The earliest time at which a handler may affect another entity.
-    fn reach(self, lookahead: Self::Delay) -> Option<Self>;
+    /// The time that is `lookahead` later, less this share of both to allow for rounding.
+    fn reach(self, lookahead: Self::Delay, share: f64) -> Option<Self>;
 
     /// The least length of a window that starts at this time.
-    fn floor(self) -> Self::Delay;
+    fn floor(self) -> f64;
 
-    /// `length` × `times` / `over`.
-    fn scale(length: Self::Delay, times: u64, over: u64) -> Self::Delay;
+    fn length(delay: Self::Delay) -> f64;
+
+    /// The time that is `length` later, or else the end of time.
+    fn plus_length(self, length: f64) -> Self;
 }
 
 impl Clock for u64 {
     const BAD_DELAY: u64 = u64::MAX;
-    const NO_DELAY: u64 = 0;
     const END: u64 = u64::MAX;
 
     fn start(era: Era) -> u64 {
@@ -68,23 +68,25 @@ impl Clock for u64 {
         self.checked_add(delay)
     }
 
-    fn reach(self, lookahead: u64) -> Option<u64> {
+    fn reach(self, lookahead: u64, _: f64) -> Option<u64> {
         self.plus(lookahead)
     }
 
-    fn floor(self) -> u64 {
-        1
+    fn floor(self) -> f64 {
+        1.0
     }
 
-    fn scale(length: u64, times: u64, over: u64) -> u64 {
-        let exact = u128::from(length) * u128::from(times) / u128::from(over);
-        exact.try_into().unwrap_or(u64::MAX)
+    fn length(delay: u64) -> f64 {
+        delay as f64
+    }
+
+    fn plus_length(self, length: f64) -> u64 {
+        self.saturating_add(length as u64)
     }
 }
 
 impl Clock for FloatTime {
     const BAD_DELAY: f64 = f64::NAN;
-    const NO_DELAY: f64 = 0.0;
     const END: Self = float(f64::INFINITY);
 
     fn start(era: Era) -> Self {
@@ -113,19 +115,23 @@ impl Clock for FloatTime {
         Self::new(self.get() + delay).ok()
     }
 
-    fn reach(self, lookahead: f64) -> Option<Self> {
-        let (now, share) = (self.get(), 1.0 / (1_u64 << 50) as f64);
-        let sum = now + lookahead;
-        let slack = now.abs() * share + lookahead * share;
+    fn reach(self, lookahead: f64, share: f64) -> Option<Self> {
+        let (now, sum) = (self.get(), self.get() + lookahead);
+        let slack = now.abs() * share + (sum - now) * share;
         Some(float(if sum.is_finite() { sum - slack } else { sum }))
     }
 
     fn floor(self) -> f64 {
-        self.get().abs() / f64::from(1 << 30)
+        let floor = self.get().abs() / f64::from(1 << 30);
+        if floor.is_finite() { floor } else { 0.0 }
     }
 
-    fn scale(length: f64, times: u64, over: u64) -> f64 {
-        length * (times as f64 / over as f64)
+    fn length(delay: f64) -> f64 {
+        delay
+    }
+
+    fn plus_length(self, length: f64) -> Self {
+        float(self.get() + length)
     }
 }
 

@@ -1,8 +1,13 @@
 //! The engine, one promise at a time. The oracle tests try them in combination.
 
 mod batches;
+mod bursts;
+mod colocate;
 mod executor;
 mod failures;
+mod floats;
+mod groups;
+mod inspect;
 mod keys;
 mod lifecycle;
 mod memory;
@@ -11,5 +16,10 @@ mod own_errors;
 mod phold;
 mod probe;
 mod random;
+mod rounds;
+mod setup;
+mod snapshots;
+mod speculate;
 mod stats;
 mod threads;
+mod windows;

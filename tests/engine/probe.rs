@@ -1,18 +1,19 @@
 //! A model whose events are closures, so that each test can say in place what happens.
 
+use std::fmt;
 use std::sync::Arc;
 
 use cotick::{Context, Entity, EntityId, Error, EventKey, Placement, Simulation, World};
 
 /// What an entity remembers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Probe {
     pub key: Option<EventKey>,
     /// Held to show when the entity is dropped.
     pub token: Option<Arc<()>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Board {
     pub key: Option<EventKey>,
     pub value: u64,
@@ -37,6 +38,12 @@ pub enum Event {
 }
 
 pub use Event::Say;
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if let Say(label) = self { label } else { "act" })
+    }
+}
 
 pub fn act(handler: impl Fn(&mut Probe, &mut Cx<'_>) + Send + Sync + 'static) -> Event {
     Event::Do(Arc::new(handler))
@@ -87,6 +94,11 @@ pub fn on_any_threads(test: impl Fn(Sim)) {
         sim.extend((0..3).map(|_| Probe::default()));
         test(sim);
     }
+}
+
+/// Emits `label` and the receiver's id.
+pub fn greet(label: &'static str) -> Event {
+    act(move |_, cx| cx.emit(format!("{label}{}@{}", cx.id().index(), cx.now())))
 }
 
 /// The records so far.

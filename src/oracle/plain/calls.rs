@@ -3,6 +3,7 @@
 use super::Seen;
 use super::simulation::{Item, Key, PlainSimulation, Receivers, Series, What};
 use super::timeline::Slot;
+use super::window::SLACK;
 use crate::EntityId;
 use crate::oracle::api::{Address, Calls, Cause, Date, Handler, Mode, Note, Reply};
 use crate::oracle::clock::Clock;
@@ -30,7 +31,7 @@ impl<T: Clock> PlainSimulation<T> {
     fn check_reach(&mut self, to: EntityId, time: T) -> Result<(), Cause<T>> {
         let now = self.line.now;
         match self.lookahead_to(to) {
-            Some(delay) if now.reach(delay).is_none_or(|reach| time < reach) => {
+            Some(delay) if now.reach(delay, SLACK).is_none_or(|reach| time < reach) => {
                 return Err(Cause::Lookahead { time });
             }
             Some(delay) => self.mark(Seen::WithinRounding, Some(time) < now.plus(delay)),

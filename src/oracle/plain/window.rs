@@ -1,14 +1,19 @@
 //! Where windows start and end.
 
+use std::ops::Range;
+
 use super::{Coverage, Seen};
 use crate::oracle::clock::Clock;
+
+/// The share of a float time and its lookahead by which a send may be early.
+pub const SLACK: f64 = 1.0 / (1_u64 << 50) as f64;
 
 #[derive(Clone)]
 pub struct Windows<T: Clock> {
     pub lookahead: Option<T::Delay>,
-    length: T::Delay,
-    /// The times of the open window. With no end, it takes in the last time that there is.
-    open: Option<(T, Option<T>)>,
+    length: f64,
+    /// The times of the open window.
+    open: Option<Range<T>>,
     /// The events handled since it began.
     pub events: u64,
     had_serial_events: bool,
@@ -18,7 +23,7 @@ impl<T: Clock> Windows<T> {
     pub fn new(lookahead: Option<T::Delay>) -> Self {
         Self {
             lookahead,
-            length: T::NO_DELAY,
+            length: 0.0,
             open: None,
             events: 0,
             had_serial_events: false,
@@ -27,7 +32,7 @@ impl<T: Clock> Windows<T> {
 
     /// Whether a batch at `time` belongs to the window of the last one.
     pub fn goes_on_at(&self, time: T) -> bool {
-        (self.open).is_some_and(|(start, end)| start <= time && end.is_none_or(|end| time < end))
+        self.open.as_ref().is_some_and(|open| open.contains(&time))
     }
 
     pub fn begin(&mut self, start: T, seen: &mut Coverage) {
@@ -37,19 +42,14 @@ impl<T: Clock> Windows<T> {
             return;
         };
         if events > 1 << 19 {
-            self.length = T::scale(self.length, 1 << 18, events);
+            self.length = self.length * f64::from(1 << 18) / events as f64;
             seen.mark(Seen::ShorterWindow, true);
         } else if events <= 1 << 17 && !had_serial_events {
-            self.length = T::scale(self.length, 2, 1);
+            self.length *= 2.0;
         }
-        if self.length < start.floor() {
-            self.length = start.floor();
-        }
-        if self.length > lookahead {
-            self.length = lookahead;
-        }
-        let ends = [start.plus(self.length), start.reach(lookahead)];
-        self.open = Some((start, ends.into_iter().flatten().min()));
+        self.length = self.length.max(start.floor()).min(T::length(lookahead));
+        let reach = start.reach(lookahead, 2.0 * SLACK).unwrap_or(T::END);
+        self.open = Some(start..reach.min(start.plus_length(self.length)));
     }
 
     pub fn end_at_serial_events(&mut self) {

@@ -1,0 +1,137 @@
+//! Instants that never end.
+
+use cotick::{Context, Entity, EntityId, Error, ErrorKind, Executor, Placement, Simulation, after};
+
+struct Spinner;
+
+/// `depth` rounds of one event, then rounds of `width` events for ever.
+#[derive(Clone, Copy)]
+struct Shape {
+    depth: u32,
+    width: u64,
+}
+
+impl Entity for Spinner {
+    type Event = Shape;
+
+    fn handle(&mut self, Shape { depth, width }: Shape, cx: &mut Context<Self>) {
+        match depth {
+            // The mistake: this is the time 1, and not a delay.
+            0 => cx.schedule(Shape { depth, width }, 1),
+            1 => (0..width)
+                .for_each(|id| cx.send(EntityId::new(id), Shape { depth: 0, width }, after(0))),
+            _ => cx.schedule(
+                Shape {
+                    depth: depth - 1,
+                    width,
+                },
+                after(0),
+            ),
+        }
+    }
+}
+
+/// The error, and the events that were handled.
+fn spin(mut sim: Simulation<Spinner>, shape: Shape) -> (Error, u64) {
+    sim.extend((0..shape.width).map(|_| Spinner));
+    sim.send(EntityId::new(0), shape, 1).unwrap();
+    let error = sim.run().unwrap_err();
+    assert_eq!(
+        (sim.drain_failures().count() as u64, sim.pending()),
+        (shape.width, 0)
+    );
+    (error, sim.stats().events)
+}
+
+fn simulations() -> impl Iterator<Item = Simulation<Spinner>> {
+    let on = |threads| {
+        Simulation::new()
+            .threads(threads)
+            .placement(Placement::Even)
+    };
+    [Simulation::new(), on(2), on(2).lookahead(5)].into_iter()
+}
+
+/// 10,000 events × round 10,000 is the budget, so round 10,001 is the last.
+const DEEP: Shape = Shape {
+    depth: 9_998,
+    width: 10_000,
+};
+
+#[test]
+fn a_wide_round_ends_an_endless_instant_at_the_same_point_on_any_threads() {
+    for sim in simulations().take(2) {
+        let (error, events) = spin(sim, DEEP);
+        assert_eq!(
+            (error.kind(), events),
+            (&ErrorKind::RoundLimit(10_002), 9_998 + 4 * 10_000)
+        );
+        assert!(error.to_string().contains("`after(delay)`"), "{error}");
+    }
+}
+
+#[test]
+fn wide_rounds_are_counted_over_all_workers_within_a_window() {
+    struct Countdown;
+    impl Entity for Countdown {
+        type Event = (u32, u32);
+        fn handle(&mut self, (depth, width): (u32, u32), cx: &mut Context<Self>) {
+            let copies = if depth == 1 { width } else { 1 };
+            (0..copies).for_each(|_| cx.schedule((depth.saturating_sub(1), width), after(0)));
+        }
+    }
+    for threads in [1, 2] {
+        let sim = Simulation::new()
+            .threads(threads)
+            .placement(Placement::Even);
+        let mut sim = sim.lookahead(5);
+        for _ in 0..2 {
+            let id = sim.spawn(Countdown);
+            sim.send(id, (9_998, 5_000), 1).unwrap();
+        }
+        assert_eq!(
+            sim.run().unwrap_err().kind(),
+            &ErrorKind::RoundLimit(10_002)
+        );
+        assert_eq!(sim.stats().events, 2 * 9_998 + 4 * 10_000);
+    }
+}
+
+#[test]
+fn an_explicit_limit_replaces_the_rule_for_wide_rounds() {
+    let (error, events) = spin(Simulation::new().round_limit(10_005), DEEP);
+    assert_eq!(
+        (error.kind(), events),
+        (&ErrorKind::RoundLimit(10_005), 9_998 + 7 * 10_000)
+    );
+}
+
+#[test]
+fn an_executor_has_the_same_rule() {
+    for threads in [1, 2] {
+        let mut executor = Executor::new().threads(threads).placement(Placement::Even);
+        executor.schedule(DEEP.depth, 1).unwrap();
+        let result = executor.run(|depth, cx| {
+            let copies = if depth == 1 { DEEP.width } else { 1 };
+            (0..copies).for_each(|_| cx.schedule(depth.saturating_sub(1), 1));
+        });
+        assert_eq!(result.unwrap_err().kind(), &ErrorKind::RoundLimit(10_002));
+    }
+}
+
+#[test]
+#[ignore = "100 million events for each set-up; run it in a release build"]
+fn an_endless_instant_of_100_000_entities_ends_after_a_thousand_rounds() {
+    for mut sim in simulations() {
+        let shape = Shape {
+            depth: 0,
+            width: 100_000,
+        };
+        for _ in 0..shape.width {
+            let id = sim.spawn(Spinner);
+            sim.send(id, shape, 1).unwrap();
+        }
+        assert_eq!(sim.run().unwrap_err().kind(), &ErrorKind::RoundLimit(1002));
+        assert_eq!(sim.stats().events, 1002 * shape.width);
+    }
+}
