@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use cotick::{Executor, Placement, after};
+use cotick::{Context, Entity, Executor, Placement, Simulation, after};
 use rayon::ThreadPoolBuilder;
 
 /// Runs `test` in a child process that has these environment variables.
@@ -31,12 +31,26 @@ fn workers_of_a_batch(executor: Executor<u32>) -> usize {
     executor.stats().workers.len()
 }
 
+struct Ticker;
+
+impl Entity for Ticker {
+    type Event = ();
+
+    fn handle(&mut self, (): (), cx: &mut Context<Self>) {
+        cx.schedule((), after(1));
+    }
+}
+
 #[test]
 fn only_parallel_work_on_it_starts_the_pool() {
     in_own_process("only_parallel_work_on_it_starts_the_pool", &[], || {
         let mut executor = Executor::new();
         executor.schedule((), 0).unwrap();
         (executor.run_until(100, |(), cx| cx.schedule((), after(1)))).unwrap();
+        let mut sim = Simulation::new();
+        let ticker = sim.spawn(Ticker);
+        sim.send(ticker, (), 0).unwrap();
+        sim.run_until(100).unwrap();
         assert_eq!(workers_of_a_batch(Executor::new().threads(2)), 2);
 
         let builder = ThreadPoolBuilder::new().num_threads(3);

@@ -72,9 +72,9 @@ fn simulations_match_the_oracle_and_reach_every_feature() {
     let rest = Seen::ALL
         .iter()
         .copied()
-        .filter(|seen| !WIDE.contains(seen));
+        .filter(|seen| !WIDE.contains(seen) && *seen != Seen::ShorterWindow);
     assert_reached(&checked, rest);
-    assert!(checked.rebalances > 0);
+    assert!(checked.rebalances > 0 && checked.undone > 0);
 }
 
 #[test]
@@ -90,10 +90,36 @@ fn wide_simulations_match_the_oracle_through_sweeps_and_compactions() {
             .with(Feature::Executor, false)
             .with(Feature::Portable, false)
             .with(Feature::Periodic, false)
+            .with(Feature::Groups, false)
+            .with(Feature::HugeLookahead, false)
+            .with(Feature::EndOfTime, false)
             .with(Feature::Timeouts, seed % 4 < 2)
             .with(Feature::Turnover, seed % 4 >= 2)
     });
     assert_reached(&check_all(models, Trouble::None), WIDE);
+}
+
+#[test]
+#[ignore = "millions of events; run it in a release build"]
+fn windows_shrink_as_the_oracles_do() {
+    use Feature::*;
+    let models = [(12, false), (38, true)].map(|(seed, float)| {
+        let bare = Model {
+            seed,
+            width: 600,
+            fuel: 100,
+            stages: 5,
+            features: 0,
+        };
+        let features = [Flood, Lookahead, HugeLookahead, Pauses, Stop];
+        (features.iter()).fold(bare.with(FloatTime, float), |model, &feature| {
+            model.with(feature, true)
+        })
+    });
+    assert_reached(
+        &check_all(models.into_iter(), Trouble::None),
+        [Seen::ShorterWindow],
+    );
 }
 
 #[test]
