@@ -146,7 +146,7 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
         }
         let mode = match self.dice.below(16) {
             0 if model.has(Feature::Periodic) => self.period(model),
-            1..5 if model.has(Feature::Keys) => Mode::Keyed,
+            1..7 if model.has(Feature::Keys) => Mode::Keyed,
             _ => Mode::Plain,
         };
         let fuel = u64::from(self.dice.one_in(3));

@@ -151,7 +151,7 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
         for _ in 0..self.dice.below(3) {
             self.use_keys(fuel > 2, cx);
         }
-        if fuel > 2 && self.dice.one_in(3) {
+        if fuel > 2 && self.dice.one_in(2) {
             self.multicast(cx);
         }
 

@@ -157,7 +157,7 @@ fn use_snapshots<T: Clock, O: Owner<T>>(
 }
 
 fn spawn<T: Clock, O: Owner<T>>(own: &mut Node<T, O::Key>, sim: &mut O) -> EntityId {
-    let id = if sim.world().model.has(Feature::Reserve) && own.dice.one_in(6) {
+    let id = if sim.world().model.has(Feature::Reserve) && own.dice.one_in(10) {
         let id = sim.reserve_id();
         sim.world_mut().reserved.push(id);
         id

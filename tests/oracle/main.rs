@@ -67,7 +67,7 @@ fn narrow(seeds: Range<u64>) -> impl Iterator<Item = Model> {
 
 #[test]
 fn simulations_match_the_oracle_and_reach_every_feature() {
-    let models = narrow(seeds(0..110)).map(|model| model.with(Feature::Executor, false));
+    let models = narrow(seeds(0..300)).map(|model| model.with(Feature::Executor, false));
     let checked = check_all(models, Trouble::None);
     let rest = Seen::ALL
         .iter()
