@@ -93,7 +93,7 @@ fn a_trace_has_the_chosen_entities_events_in_order_with_their_senders() {
             )
         });
         let expected: [(u64, u8, Option<EntityId>, EntityId, String); 3] = [
-            (3, 0, None, C, "owner".into()),
+            (3, 0, Some(SERIAL), C, "owner".into()),
             (3, 0, Some(B), C, "to-c".into()),
             (3, 1, Some(B), A, "to-a".into()),
         ];

@@ -51,7 +51,7 @@ impl<T: Clock> PlainSimulation<T> {
         key.map(|key| self.keys.remove(&key));
         let to_all = matches!(to, Receivers::All);
         self.mark(Seen::AllWithoutChild, to_all && !self.newborn.is_empty());
-        for id in self.receivers(&to) {
+        for id in self.receivers(&to, place.0) {
             let what = match to_all {
                 true => What::IfAlive(event.clone()),
                 false => What::Event(event.clone(), None),
@@ -84,9 +84,9 @@ impl<T: Clock> PlainSimulation<T> {
                 Source::Taken(item) => Some(item),
             };
             if let Some(item) = item {
-                (self.caller, self.in_handler) = (to, true);
+                self.caller = to;
                 self.deliver(item);
-                (self.caller, self.in_handler) = (EntityId::SERIAL, false);
+                self.caller = EntityId::SERIAL;
             }
         }
     }
@@ -211,10 +211,12 @@ impl<T: Clock> Plain for PlainSimulation<T> {
     fn held(&self) -> usize {
         let pending = self.line.items.values();
         let taken = (self.rest.iter()).filter(|(_, source)| matches!(source, Source::Taken(_)));
-        pending
-            .map(|item| self.receivers(&item.to).len())
-            .sum::<usize>()
-            + taken.count()
+        let count = |item: &Item<T>| match &item.to {
+            Receivers::One(_) => 1,
+            Receivers::Members(members) => members.len(),
+            Receivers::All => self.living().count(),
+        };
+        pending.map(count).sum::<usize>() + taken.count()
     }
 
     fn begin_window(&mut self) {

@@ -56,7 +56,7 @@ impl<T: Clock> PlainSimulation<T> {
         let slot @ (first, _) = self.line.check(date)?;
         let ids = match to {
             Receivers::All => Vec::new(),
-            _ => self.receivers(to),
+            _ => self.receivers(to, slot),
         };
         ids.iter().try_for_each(|&id| self.check_known(id))?;
         ids.iter().try_for_each(|&id| self.check_reach(id, first))?;
@@ -104,7 +104,10 @@ impl<T: Clock> PlainSimulation<T> {
             time: slot.0,
             periodic: matches!(what, What::Event(_, Some(_))),
         };
-        self.push(slot, to, Some(key.number), what);
+        // A multicast to nobody is no event, but a periodic one does not end with its members.
+        if key.periodic || !matches!(&to, Receivers::Members(members) if members.is_empty()) {
+            self.push(slot, to, Some(key.number), what);
+        }
         key
     }
 
@@ -178,7 +181,8 @@ impl<T: Clock> Calls<T> for PlainSimulation<T> {
         date: Date<T>,
         mode: Mode<T>,
     ) -> Reply<Option<Key<T>>, T> {
-        let checked = (self.resolve(address)).and_then(|to| Ok((self.check(&to, date, mode)?, to)));
+        let checked = (self.line.check(date).and(self.resolve(address)))
+            .and_then(|to| Ok((self.check(&to, date, mode)?, to)));
         let ((slot, series), to) = match checked {
             Ok(checked) => checked,
             Err(kind) => {
@@ -281,7 +285,7 @@ impl<T: Clock> Handler<T> for PlainSimulation<T> {
         match self.check(&Receivers::One(EntityId::SERIAL), date, Mode::Plain) {
             Ok((slot, _)) => {
                 let id = self.add(Some(node));
-                self.newborn.insert(id);
+                self.newborn.insert(id, slot);
                 self.push(slot, Receivers::One(id), None, What::First(event));
                 self.mark(Seen::Spawn, true);
             }

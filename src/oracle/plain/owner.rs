@@ -84,7 +84,7 @@ impl<T: Clock> Owner<T> for PlainSimulation<T> {
     fn pending_events(&mut self) -> Vec<Shown<T>> {
         let show = |(time, phase), item: &Item<T>| {
             let text = item.what.event().map(|event| format!("{event:?}"));
-            let receivers = self.receivers(&item.to).into_iter();
+            let receivers = self.receivers(&item.to, (time, phase)).into_iter();
             receivers.filter_map(move |receiver| {
                 let text = text.clone()?;
                 Some(Shown {
@@ -128,8 +128,8 @@ impl<T: Clock> Owner<T> for PlainSimulation<T> {
         let later = std::mem::replace(self, (*snapshot).clone());
         self.line.keep_from(later.line);
         self.mark(Seen::Restored, true);
-        self.mark(Seen::RestoredSerial, self.in_handler);
-        (self.snapshot, self.in_handler) = (Some(snapshot), false);
+        self.mark(Seen::RestoredSerial, !self.rest.is_empty());
+        self.snapshot = Some(snapshot);
     }
 
     fn branch(&mut self) -> bool {

@@ -95,8 +95,8 @@ pub struct PlainSimulation<T: Clock> {
     /// Handlers may use the ids below this.
     pub(super) usable: u64,
     pub(super) reserved: BTreeSet<EntityId>,
-    /// Handlers' children that have yet to join the group of all.
-    pub(super) newborn: BTreeSet<EntityId>,
+    /// Handlers' children that have yet to join the group of all, and when their first events are due.
+    pub(super) newborn: BTreeMap<EntityId, Slot<T>>,
     pub(super) colocated: Vec<RangeInclusive<EntityId>>,
     /// `None` once freed.
     pub(super) groups: Vec<Option<Vec<EntityId>>>,
@@ -110,7 +110,6 @@ pub struct PlainSimulation<T: Clock> {
     pub(super) snapshot: Option<Box<Self>>,
     /// The entity whose handler is running, or `SERIAL` for the owner.
     pub(super) caller: EntityId,
-    pub(super) in_handler: bool,
     pub(super) leaving: bool,
 
     // Only for coverage.
@@ -126,7 +125,7 @@ impl<T: Clock> PlainSimulation<T> {
             nodes: Vec::new(),
             usable: 0,
             reserved: BTreeSet::new(),
-            newborn: BTreeSet::new(),
+            newborn: BTreeMap::new(),
             colocated: Vec::new(),
             groups: Vec::new(),
             draws: BTreeMap::new(),
@@ -137,7 +136,6 @@ impl<T: Clock> PlainSimulation<T> {
             traces: Vec::new(),
             snapshot: None,
             caller: EntityId::SERIAL,
-            in_handler: false,
             leaving: false,
             cancelled: BinaryHeap::new(),
             dead: 0,
@@ -168,13 +166,13 @@ impl<T: Clock> PlainSimulation<T> {
         nodes.filter_map(|(id, node)| Some((id, node.as_ref()?)))
     }
 
-    /// Who would get an event if it fell due now.
-    pub(super) fn receivers(&self, to: &Receivers) -> Vec<EntityId> {
+    /// Who will get an event in the next batch at `slot`, if nothing changes.
+    pub(super) fn receivers(&self, to: &Receivers, slot: Slot<T>) -> Vec<EntityId> {
         match to {
             Receivers::One(id) => vec![*id],
             Receivers::Members(members) => members.clone(),
             Receivers::All => (self.living().map(|(id, _)| id))
-                .filter(|id| !self.newborn.contains(id))
+                .filter(|id| self.newborn.get(id).is_none_or(|&first| first < slot))
                 .collect(),
         }
     }
@@ -189,7 +187,7 @@ impl<T: Clock> PlainSimulation<T> {
 
     /// Schedules something as the caller.
     pub(super) fn push(&mut self, slot: Slot<T>, to: Receivers, key: Option<u64>, what: What<T>) {
-        let from = self.in_handler.then_some(self.caller);
+        let from = Some(self.caller);
         let place = self.line.push(
             slot,
             Item {
