@@ -79,8 +79,11 @@ pub(crate) trait Backend {
     /// Gets the threads and workers ready.
     fn prepare(&mut self) -> Result<(), String>;
 
-    /// Goes on with a batch that a copy of the state was taken in the middle of.
-    fn resume(&mut self) {}
+    /// Goes on with a batch that a copy of the state was taken in the middle of, and says whether any
+    /// event was left.
+    fn resume(&mut self) -> bool {
+        false
+    }
 
     /// The least moment of a pending event, or `NEVER`.
     fn next(&mut self) -> Moment;
@@ -118,7 +121,6 @@ pub(crate) fn drive<B: Backend>(
     if std::mem::take(&mut core.stop) {
         return Ok(Outcome::Stopped);
     }
-    backend.resume();
 
     let mut condition = Condition {
         go_on,
@@ -152,7 +154,10 @@ fn run_stretches<B: Backend>(
         Limit::Before(time) => Moment::start_of(time),
         _ => Moment::NEVER,
     };
-    let mut started = false;
+    let mut started = backend.core().clock.open < end && backend.resume();
+    if started && matches!(limit, Limit::OneBatch) {
+        return Outcome::Paused;
+    }
     loop {
         let outside = backend.core().next_arrival();
         let held = backend.next();

@@ -189,7 +189,8 @@ impl<T: Time> fmt::Display for Error<T> {
         if let Some(entity) = self.entity {
             write!(f, ", in {entity}")?;
         }
-        if let Some(receiver) = self.receiver.filter(|_| self.receiver != self.entity) {
+        let is_named = |id| self.entity == Some(id) || self.kind == ErrorKind::UnknownEntity(id);
+        if let Some(receiver) = self.receiver.filter(|&id| !is_named(id)) {
             write!(f, ", in a call for {receiver}")?;
         }
         write!(f, ": {}", self.kind)?;

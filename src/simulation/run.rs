@@ -74,6 +74,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
 
     /// The time of the batch that would run next.
     pub fn next_time(&mut self) -> Option<W::Time> {
+        if self.owner.is_in_batch() {
+            return Some(self.now());
+        }
         let held = self.next();
         self.core.next_time(held)
     }
@@ -101,10 +104,12 @@ impl<M: Entity<W>, W: World> Backend for Simulation<M, W> {
     }
 
     #[inline]
-    fn resume(&mut self) {
+    fn resume(&mut self) -> bool {
+        let is_in_batch = self.owner.is_in_batch();
         if (self.owner.serial.as_ref()).is_some_and(|serial| !serial.batch.is_empty()) {
             self.run_serial_batch();
         }
+        is_in_batch
     }
 
     #[inline(always)]

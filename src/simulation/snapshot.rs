@@ -17,6 +17,8 @@ use crate::engine::core::Clock;
 /// [concurrent queue](Simulation::queue).
 pub struct Snapshot<M: Entity<W>, W: World = ()> {
     clock: Clock<W::Time>,
+    /// Whether a stop has yet to be reported.
+    stop: bool,
     /// Of events, late ones and undelivered ones.
     counts: [u64; 3],
     #[cfg(feature = "serde")]
@@ -78,6 +80,7 @@ where
         let stats = &self.core.stats;
         Snapshot {
             clock: self.core.clock,
+            stop: self.core.stop,
             counts: [stats.events, stats.late, stats.undelivered],
             #[cfg(feature = "serde")]
             model_version: self.core.model_version,
@@ -91,7 +94,7 @@ where
     /// Goes back, or forward, to a snapshot. The run then goes on as it would have from there, with the
     /// same keys and random streams. It keeps its threads, and does not touch the [`queue`](Self::queue).
     ///
-    /// The last run's failures, and a stop that they hid, are discarded.
+    /// The last run's failures are discarded. In a serial event, the run goes on from the snapshot.
     #[doc(alias = "rollback")]
     pub fn restore(&mut self, snapshot: &Snapshot<M, W>) {
         let (mut shared, owner) = (snapshot.shared.copy(), snapshot.owner.clone());
@@ -100,7 +103,7 @@ where
         (*self.shared, self.owner) = (shared, owner);
 
         let core = &mut self.core;
-        (core.clock, core.stop) = (snapshot.clock, false);
+        (core.clock, core.stop) = (snapshot.clock, snapshot.stop);
         [core.stats.events, core.stats.late, core.stats.undelivered] = snapshot.counts;
         core.failures.clear();
         #[cfg(feature = "serde")]

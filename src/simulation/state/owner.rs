@@ -79,6 +79,14 @@ impl<E, T: Time, R> Owner<E, T, R> {
         &mut self.serial.get_or_insert_default().queue
     }
 
+    /// Whether a batch of serial events has begun, and has some left to run.
+    #[inline]
+    pub(crate) fn is_in_batch(&self) -> bool {
+        self.serial.as_ref().is_some_and(|serial| {
+            (serial.batch.iter().rev()).any(|entry| !serial.queue.table.is_cancelled(&entry.value))
+        })
+    }
+
     /// The least moment of a serial event, or `NEVER`.
     #[inline(always)]
     pub(crate) fn next_serial(&mut self) -> Moment {

@@ -232,7 +232,7 @@ impl<E, T: Time> LocalQueue<E, T> {
                     opened.next = Some(next);
                     return opened;
                 }
-                next => opened.fault = next.err(),
+                next => opened.fault = next.err().filter(|_| is_alive),
             }
         }
         if let Some(Named { action, .. }) = self.table.remove(reference) {

@@ -302,12 +302,16 @@ impl<M> Roster<M> {
         self.slots.truncate(kept);
         counters.truncate(counted);
         self.vacant = 0;
+        let children = &mut self.columns.children;
+        children.retain(|&(id, _)| self.ids.slot(id) < kept);
+        self.columns.children_kept = self.columns.children_kept.min(children.len());
         self.shrink();
     }
 
     fn shrink(&mut self) {
         shrink(&mut self.slots);
         shrink(&mut self.columns.counters);
+        shrink(&mut self.columns.children);
     }
 
     /// Takes out the entities from `id` up.

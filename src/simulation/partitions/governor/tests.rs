@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Advice, Governor, MOST_FAILURES, Sample, TRIAL_LEVELLINGS};
+use super::{Advice, Governor, MOST_FAILURES, Sample, Size, TRIAL_LEVELLINGS};
 use Move::{Level, Resize};
 
 /// A window this long is reviewed by itself.
@@ -37,10 +37,16 @@ impl Rig {
             wall: wall * MS,
             busy: &busy.iter().map(|busy| busy * MS).collect::<Vec<_>>(),
             events: 100,
+            batches: 1,
+            windows: 1,
             weight: 1.0,
         });
-        let suited = |_, _| self.suited;
-        match self.governor.advise(self.size, self.keyed, suited) {
+        let size = Size {
+            entity_bytes: 0,
+            events: self.size,
+            keyed: self.keyed,
+        };
+        match self.governor.advise(size, |_| self.suited) {
             Advice::Stay => None,
             Advice::Resize(workers) => Some(Resize(workers)),
             Advice::Level(costs) => Some(Level(costs.iter().map(|cost| cost / MS).collect())),
