@@ -174,7 +174,7 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
     fn use_key(&mut self, held: Held<T, K>, reschedules: bool, cx: &mut impl Calls<T, Key = K>) {
         let (model, now) = (cx.world().model, cx.now());
         let own = held.to == Address::One(cx.id()) || cx.id() == EntityId::SERIAL;
-        if own && model.has(Feature::Inspect) {
+        if model.has(Feature::Inspect) && (own || model.is_reckless() && reschedules) {
             cx.time_of(held.key).hash(&mut self.dice);
         }
         let in_reach = |due| due < now || due >= model.later(now, model.reach());

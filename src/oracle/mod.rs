@@ -97,6 +97,16 @@ fn check_in<T: Clock>(model: Model, setups: &[Setup]) -> Result<Checked, Mismatc
         if model.has(Feature::Executor) {
             let mut oracle = PlainExecutor::<T>::new(model);
             (jobs::play(model, &mut oracle, model.seed), oracle.line.seen)
+        } else if model.has(Feature::Shuffle) {
+            let lookahead = model.lookahead::<T>();
+            let (notes, ..) = run(
+                model,
+                Setup::ALONE,
+                lookahead,
+                model.seed,
+                &Token::default(),
+            );
+            (notes, Coverage::default())
         } else {
             let mut oracle = PlainSimulation::new(model);
             (owner::play(&mut oracle, model.seed), oracle.line.seen)

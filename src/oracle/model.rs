@@ -53,6 +53,8 @@ listed! {
         /// It calls `time_of` and `pending_events`.
         Inspect,
         Trace,
+        /// Ties are shuffled. The contract does not say how, so one thread stands in for the oracle.
+        Shuffle,
         /// So many periodic multicasts that windows must shrink. No random model has it, as it is slow.
         Flood,
     }
@@ -90,7 +92,7 @@ impl Model {
         for &feature in Feature::ALL {
             let tenths = match feature {
                 Feature::Flood => 0,
-                Feature::Rounding | Feature::EndOfTime => 1,
+                Feature::Rounding | Feature::EndOfTime | Feature::Shuffle => 1,
                 Feature::Executor | Feature::Unattended | Feature::HugeLookahead => 2,
                 Feature::Infinity | Feature::Trace => 2,
                 Feature::Portable | Feature::Turnover | Feature::StartAt => 3,

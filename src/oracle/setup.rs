@@ -49,6 +49,12 @@ pub struct Setup {
 }
 
 impl Setup {
+    pub const ALONE: Self = Self {
+        threads: 1,
+        placement: Placement::Even,
+        trouble: Trouble::None,
+    };
+
     /// Calls `run` with the pool to use, if it is not to be the engine's own.
     pub fn with_pool<R>(self, run: impl FnOnce(Option<Arc<ThreadPool>>) -> R) -> R {
         let new_pool = || {

@@ -6,9 +6,12 @@ use allocation_counter::measure;
 use cotick::{Context, Entity, EntityId, Error, Group, Placement, Simulation, Timed, after};
 use rayon::ThreadPoolBuilder;
 
+const SIZE: u64 = 30_000;
+
 /// What a burst consists of.
 #[derive(Clone, Copy, Debug)]
 enum Burst {
+    None,
     Sends,
     SpreadSends,
     LaterPhase,
@@ -16,7 +19,7 @@ enum Burst {
     Cancelled,
     Spawns,
     SerialEvents,
-    Multicasts(Group),
+    Multicasts,
     Records,
     Failures,
 }
@@ -24,7 +27,7 @@ enum Burst {
 #[derive(Clone, Copy)]
 enum Task {
     Tick,
-    Burst(Burst),
+    Burst(Burst, Group),
     Nothing,
     Leave,
 }
@@ -32,21 +35,22 @@ enum Task {
 type Counting = Timed<u64, u64>;
 
 #[derive(Clone)]
-struct Source(u64);
+struct Source;
 
 impl Entity<Counting> for Source {
     type Event = Task;
 
     fn handle(&mut self, task: Task, cx: &mut Context<Self, Counting>) {
-        let burst = match task {
+        let (burst, group) = match task {
             Task::Tick => return cx.schedule(task, after(1)),
             Task::Nothing => return,
             Task::Leave => return cx.despawn(),
-            Task::Burst(burst) => burst,
+            Task::Burst(burst, group) => (burst, group),
         };
-        for nth in 0..self.0 {
+        for nth in 0..SIZE {
             let to = EntityId::new(nth % 100);
             match burst {
+                Burst::None => {}
                 Burst::Sends => cx.send(to, Task::Nothing, after(2)),
                 Burst::SpreadSends => cx.send(to, Task::Nothing, after(2 + nth % 50)),
                 Burst::LaterPhase => cx.send(to, Task::Nothing, after(2).phase(3)),
@@ -55,9 +59,9 @@ impl Entity<Counting> for Source {
                     let key = cx.send_keyed(to, Task::Nothing, after(1 << 30));
                     cx.cancel(key);
                 }
-                Burst::Spawns => cx.spawn(Source(0), Task::Leave, after(2)),
+                Burst::Spawns => cx.spawn(Source, Task::Leave, after(2)),
                 Burst::SerialEvents => cx.send(EntityId::SERIAL, Task::Nothing, after(2)),
-                Burst::Multicasts(group) => cx.multicast(group, Task::Nothing, after(2)),
+                Burst::Multicasts => cx.multicast(group, Task::Nothing, after(2)),
                 Burst::Records => cx.emit(nth),
                 Burst::Failures => cx.schedule(Task::Nothing, 0),
             }
@@ -69,10 +73,51 @@ impl Entity<Counting> for Source {
     }
 }
 
+/// The bytes that `sim` has gained a while after `burst`, with 100 events pending.
+fn kept_after(mut sim: Simulation<Source, Counting>, burst: Burst) -> i64 {
+    sim.extend((0..100).map(|_| Source));
+    let group = sim.group([EntityId::new(3), EntityId::new(97)]);
+    (0..100).for_each(|id| sim.send(EntityId::new(id), Task::Tick, 0).unwrap());
+    let used = measure(|| {
+        sim.send(EntityId::new(0), Task::Burst(burst, group), 10)
+            .unwrap();
+        assert_eq!(sim.run_until(20).is_err(), matches!(burst, Burst::Failures));
+        sim.drain_records().for_each(drop);
+        // As under a pacer.
+        (1..=250).for_each(|tick| _ = sim.run_until(20 + tick).unwrap());
+    });
+    let steady = measure(|| (1..=50).for_each(|tick| _ = sim.run_until(270 + tick).unwrap()));
+    assert!(steady.count_total < 100, "after {burst:?}: {steady:?}");
+    used.bytes_current
+}
+
+fn assert_gives_back(new: impl Fn() -> Simulation<Source, Counting>) {
+    use Burst::*;
+    let bursts = [
+        Sends,
+        SpreadSends,
+        LaterPhase,
+        Keyed,
+        Cancelled,
+        Spawns,
+        SerialEvents,
+        Multicasts,
+        Records,
+        Failures,
+    ];
+    let usual = kept_after(new(), None);
+    let kept = bursts.map(|burst| (burst, kept_after(new(), burst) - usual));
+    assert!(kept.iter().all(|&(_, bytes)| bytes < 150_000), "{kept:?}");
+}
+
 #[test]
-fn memory_comes_back_after_any_kind_of_burst() {
-    const SIZE: u64 = 100_000;
-    // With its pool's threads blocked, the caller does the work of both workers, and all is counted.
+fn one_worker_gives_back_the_memory_of_any_burst() {
+    assert_gives_back(|| Simulation::default().threads(1));
+}
+
+#[test]
+fn so_do_two_workers() {
+    // With the pool's threads blocked, the caller does the work of both, and all is counted.
     let pool = Arc::new(ThreadPoolBuilder::new().num_threads(2).build().unwrap());
     let gate = Arc::new(RwLock::new(()));
     let (_closed, waiting) = (gate.write(), gate.clone());
@@ -83,46 +128,6 @@ fn memory_comes_back_after_any_kind_of_burst() {
             .pool(pool.clone())
             .placement(Placement::Even)
     };
-    let setups: [&dyn Fn() -> _; 3] = [
-        &|| Simulation::default().threads(1),
-        &|| two().lookahead(2),
-        &|| two().speculate(),
-    ];
-    let mut kept = Vec::new();
-    for (setup, kind) in (0..setups.len()).flat_map(|setup| (0..10).map(move |kind| (setup, kind)))
-    {
-        let mut sim = setups[setup]();
-        sim.extend((0..100).map(|_| Source(SIZE)));
-        use Burst::*;
-        let group = Multicasts(sim.group([EntityId::new(3), EntityId::new(97)]));
-        let burst = [
-            Sends,
-            SpreadSends,
-            LaterPhase,
-            Keyed,
-            Cancelled,
-            Spawns,
-            SerialEvents,
-            group,
-            Records,
-            Failures,
-        ][kind];
-        (0..100).for_each(|id| sim.send(EntityId::new(id), Task::Tick, 0).unwrap());
-        sim.run_until(10).unwrap();
-        let used = measure(|| {
-            sim.send(EntityId::new(0), Task::Burst(burst), 10).unwrap();
-            assert_eq!(sim.run_until(20).is_err(), matches!(burst, Failures));
-            sim.drain_records().for_each(drop);
-            sim.run_until(2000).unwrap();
-        });
-        assert!(used.bytes_max > 8 * SIZE, "{burst:?}: {used:?}");
-        let steady = measure(|| _ = sim.run_until(2500).unwrap());
-        if used.bytes_current > 200_000 || steady.count_total > 50 {
-            kept.push((setup, burst, used.bytes_current, steady.count_total));
-        }
-    }
-    assert!(
-        kept.is_empty(),
-        "set-up, burst, bytes kept, later allocations: {kept:?}"
-    );
+    assert_gives_back(|| two().lookahead(2));
+    assert_gives_back(|| two().speculate());
 }

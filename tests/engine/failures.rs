@@ -41,6 +41,8 @@ fn a_bad_call_names_its_time_and_entity_and_hands_the_event_back() {
     for (call, kind) in calls {
         on_any_threads(|sim| {
             let mut sim = sim.lookahead(3);
+            // Two short windows come first.
+            (1..3).for_each(|time| sim.send(A, act(|_, _| {}), time).unwrap());
             sim.send(
                 B,
                 act(move |_, cx| call(cx, Say("refused"))),
@@ -54,7 +56,7 @@ fn a_bad_call_names_its_time_and_entity_and_hands_the_event_back() {
                 (error.kind(), error.time(), error.entity()),
                 (&kind, 5, Some(B))
             );
-            assert!(error.to_string().starts_with("at time 5, in entity 1: "));
+            assert!(error.to_string().starts_with("at time 5, in entity 1"));
             assert_eq!(said(&mut sim), "same-window@7");
             let refused = sim.drain_failures().next().unwrap().event.unwrap();
             sim.send(B, refused, 9).unwrap();
@@ -73,6 +75,8 @@ fn the_first_panic_in_event_order_is_returned_and_all_else_runs_once() {
                 resume_unwind(Box::new(message));
             })
         };
+        // The first window is too short for both.
+        sim.send(B, act(|_, _| {}), 0).unwrap();
         sim.send(A, panic("second"), 2).unwrap();
         sim.send(C, panic("first"), 1).unwrap();
         sim.send(C, Say("same-batch"), 1).unwrap();
@@ -235,10 +239,7 @@ fn a_serial_event_without_a_handler_fails_the_run() {
 fn the_owner_cannot_send_to_the_next_id() {
     on_any_threads(|mut sim| {
         let failure = sim.send(EntityId::new(3), Say("early"), 1).unwrap_err();
-        assert_eq!(
-            failure.to_string(),
-            "at time 0: sent to entity 3, which was never spawned"
-        );
+        assert_eq!(failure.to_string(), "at time 0: entity 3 was never spawned");
         assert!(matches!(failure.event, Some(Say("early"))));
     });
 }

@@ -260,3 +260,12 @@ fn a_series_that_has_ended_cannot_be_cancelled() {
         assert_eq!(sim.pending(), 0);
     });
 }
+
+#[test]
+fn a_series_that_ends_with_its_entity_does_not_overflow() {
+    on_any_threads(|mut sim| {
+        sim.send_periodic(A, act(|_, cx| cx.despawn()), u64::MAX - 3, 2)
+            .unwrap();
+        assert_eq!(run(&mut sim), format!("lost-0@{}", u64::MAX - 1));
+    });
+}

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use cotick::{ErrorKind, after};
+use cotick::{Outcome, after};
 use rand_core::Rng;
 
 use crate::probe::*;
@@ -79,26 +79,47 @@ fn a_snapshot_in_a_serial_event_goes_on_with_the_rest_of_its_batch() {
         let saved = slot.lock().unwrap().take().unwrap();
         sim.restore(&saved);
         assert_eq!((sim.pending(), run(&mut sim)), (2, expected.into()));
-        assert_eq!(run(&mut Sim::from_snapshot(&saved)), expected);
+
+        let mut branch = Sim::from_snapshot(&saved);
+        branch.run_until(1).unwrap();
+        assert_eq!((branch.pending(), branch.next_time()), (2, Some(1)));
+        branch.step().unwrap();
+        assert_eq!(
+            (said(&mut branch), run(&mut branch)),
+            ("same-batch@1".into(), "next-round@1".into())
+        );
     });
 }
 
 #[test]
-fn a_serial_event_that_restores_its_simulation_is_told() {
+fn a_serial_event_can_take_its_run_back_to_a_snapshot() {
     on_any_threads(|mut sim| {
-        let saved = Mutex::new(sim.snapshot());
+        let slot = Arc::new(Mutex::new(None));
+        let shared = slot.clone();
         let restore = alone(move |sim| {
-            sim.restore(&saved.lock().unwrap());
+            if let Some(saved) = shared.lock().unwrap().take() {
+                sim.restore(&saved);
+                sim.send(C, Say("corrected"), 2)?;
+            }
             Ok(())
         });
-        sim.send(SERIAL, restore, 1).unwrap();
-        assert!(matches!(
-            sim.run().unwrap_err().kind(),
-            ErrorKind::Setup(_) | ErrorKind::Panic(_)
-        ));
-        sim.send(A, Say("usable"), 2).unwrap();
-        assert_eq!(run(&mut sim), "usable@2");
+        sim.send(A, act(|_, cx| cx.send(C, Say("letter"), 4)), 1)
+            .unwrap();
+        sim.send(SERIAL, restore, 3).unwrap();
+        sim.send(SERIAL, Say("serial"), 3).unwrap();
+        *slot.lock().unwrap() = Some(sim.snapshot());
+        assert_eq!(run(&mut sim), "corrected@2 serial@3 letter@4");
     });
+}
+
+#[test]
+fn a_snapshot_holds_a_stop_that_has_yet_to_be_reported() {
+    let mut sim = Sim::default();
+    sim.stop();
+    assert_eq!(
+        Sim::from_snapshot(&sim.snapshot()).run(),
+        Ok(Outcome::Stopped)
+    );
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn batches_are_counted_by_width_and_printed() {
 
 #[test]
 fn a_lookahead_puts_several_batches_in_a_window() {
-    for (threads, lookahead, windows) in [(1, 0, 1000), (1, 10, 100), (3, 0, 1000), (3, 10, 100)] {
+    for (threads, lookahead, windows) in [(1, 0, 1000), (1, 10, 103), (3, 0, 1000), (3, 10, 103)] {
         let sim = Sim::default().threads(threads).placement(Placement::Even);
         let mut sim = sim.lookahead(lookahead);
         sim.extend((0..3).map(|_| Probe::default()));
@@ -44,9 +44,12 @@ fn a_lookahead_puts_several_batches_in_a_window() {
         sim.run().unwrap();
         let parallel = if threads == 1 { 0 } else { windows };
         assert_eq!(counts(sim.stats()), [1000, windows, parallel]);
-        let widths = Vec::from_iter(sim.stats().widths());
-        assert!(matches!(&widths[..], [(range, count)]
-            if range.contains(&(1000 / windows)) && *count == windows));
+        // The windows have 1, 2, 4, 8, 98 times 10, and 5 events.
+        let widths = match lookahead {
+            0 => vec![(1..=1, 1000)],
+            _ => vec![(1..=1, 1), (2..=3, 1), (4..=7, 2), (8..=15, 99)],
+        };
+        assert_eq!(Vec::from_iter(sim.stats().widths()), widths);
     }
 }
 

@@ -91,6 +91,7 @@ fn wide_simulations_match_the_oracle_through_sweeps_and_compactions() {
             .with(Feature::Portable, false)
             .with(Feature::Periodic, false)
             .with(Feature::Groups, false)
+            .with(Feature::Shuffle, false)
             .with(Feature::HugeLookahead, false)
             .with(Feature::EndOfTime, false)
             .with(Feature::Timeouts, seed % 4 < 2)

@@ -62,7 +62,16 @@ impl<T: Clock> PlainSimulation<T> {
         match series.map(|series| series.next(time)) {
             Some(Ok((next, series))) => {
                 self.mark(Seen::MulticastOccurrence, series.count > 2);
-                self.push((next, phase), to, key, What::Event(event, Some(series)));
+                let what = What::Event(event, Some(series));
+                self.push_item(
+                    (next, phase),
+                    Item {
+                        from,
+                        to,
+                        key,
+                        what,
+                    },
+                );
             }
             Some(Err(kind)) => {
                 let mut fault = self.line.fault(kind, None, None);
@@ -112,7 +121,15 @@ impl<T: Clock> PlainSimulation<T> {
                 match series.next(time) {
                     Ok((next, series)) => {
                         let what = What::Event(event.clone(), Some(series));
-                        self.push((next, phase), to, key, what);
+                        self.push_item(
+                            (next, phase),
+                            Item {
+                                from,
+                                to,
+                                key,
+                                what,
+                            },
+                        );
                     }
                     Err(kind) => {
                         self.mark(Seen::LastOccurrence, true);

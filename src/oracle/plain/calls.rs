@@ -263,6 +263,10 @@ impl<T: Clock> Calls<T> for PlainSimulation<T> {
     }
 
     fn time_of(&mut self, key: Key<T>) -> Option<T> {
+        if !self.is_own(key) {
+            self.report(Cause::ForeignKey, None);
+            return None;
+        }
         let &((time, _), _) = self.keys.get(&key.number)?;
         self.mark(Seen::TimeOf, true);
         Some(time)

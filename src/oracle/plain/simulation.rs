@@ -188,7 +188,7 @@ impl<T: Clock> PlainSimulation<T> {
     /// Schedules something as the caller.
     pub(super) fn push(&mut self, slot: Slot<T>, to: Receivers, key: Option<u64>, what: What<T>) {
         let from = Some(self.caller);
-        let place = self.line.push(
+        self.push_item(
             slot,
             Item {
                 from,
@@ -197,6 +197,10 @@ impl<T: Clock> PlainSimulation<T> {
                 what,
             },
         );
+    }
+
+    pub(super) fn push_item(&mut self, slot: Slot<T>, item: Item<T>) {
+        let (key, place) = (item.key, self.line.push(slot, item));
         self.keys.extend(key.map(|key| (key, place)));
     }
 

@@ -118,11 +118,15 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
         self.failures.push(fault);
     }
 
+    /// Whether a batch of the current time has run.
+    fn has_begun(&self) -> bool {
+        self.rounds > 0
+    }
+
     /// Where an outside event for `time` runs: not before the earliest time not yet begun. At the end
     /// of time there is only the next round.
     fn arrival(&self, time: T) -> Slot<T> {
-        let begun = self.phase > 0 || self.rounds > 0;
-        let earliest = self.now.next().filter(|_| begun);
+        let earliest = self.now.next().filter(|_| self.has_begun());
         (time, 0).max(earliest.map_or((self.now, self.phase), |next| (next, 0)))
     }
 
@@ -143,15 +147,10 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
         while let Some(&(time, number)) = self.outside.keys().next()
             && self.arrival(time) == slot
         {
-            self.counts.late += u64::from((time, 0) < slot);
-            self.seen.mark(
-                if time < slot.0 {
-                    Seen::Late
-                } else {
-                    Seen::Outside
-                },
-                true,
-            );
+            let is_late = time < self.now || time == self.now && self.has_begun();
+            self.counts.late += u64::from(is_late);
+            self.seen
+                .mark(if is_late { Seen::Late } else { Seen::Outside }, true);
             arrivals.extend(self.outside.remove(&(time, number)));
         }
         arrivals
@@ -169,7 +168,7 @@ impl<I, A, T: Clock> Timeline<I, A, T> {
 
     pub fn advance_to(&mut self, time: T) {
         if time > self.now {
-            (self.now, self.phase, self.rounds) = (time, 0, 0);
+            (self.now, self.phase, self.rounds, self.batch_numbers) = (time, 0, 0, 0);
         }
     }
 

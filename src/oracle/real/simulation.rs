@@ -49,6 +49,9 @@ pub fn play<T: Clock>(
         if let Some(delay) = lookahead {
             sim = sim.lookahead(delay);
         }
+        if model.has(Feature::Shuffle) {
+            sim = sim.shuffle_ties(model.seed);
+        }
         let mut sim = set_up(sim);
         let notes = owner::play::<T, RealSimulation<T>>(&mut sim, pacing);
         // It holds a world, which holds it.
@@ -407,7 +410,7 @@ impl<T: Clock> Owner<T> for RealSimulation<T> {
     }
 
     fn restore(&mut self) {
-        with_snapshot(self, |sim, snapshot| _ = sim.restore(snapshot));
+        with_snapshot(self, |sim, snapshot| sim.restore(snapshot));
     }
 
     fn branch(&mut self) -> bool {
