@@ -248,6 +248,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         self.output.trim();
         self.exchange.trim();
         self.batch.trim();
+        self.log.iter_mut().for_each(|log| log.trim());
         self.sorter.trim(self.batch.entries.capacity());
     }
 }

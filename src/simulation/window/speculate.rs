@@ -18,6 +18,7 @@ use crate::engine::agenda::Agenda;
 use crate::engine::error::catch;
 use crate::engine::moment::Moment;
 use crate::queue::calendar::Entry;
+use crate::scratch::Scratch;
 use crate::simulation::context::Context;
 use crate::simulation::context::batch::AHEAD;
 use crate::simulation::context::output::Output;
@@ -37,7 +38,7 @@ pub(crate) struct Log<M, E> {
     /// The least of the horizons that this worker has set or heard of.
     horizon: Moment,
     /// In the order of running.
-    saved: Vec<Saved<M, E>>,
+    saved: Scratch<Saved<M, E>>,
     /// The numbers in the letter of this worker's own events that are due below the horizon.
     near: Agenda<u32>,
     /// Those that have been taken from there, each with its batch.
@@ -70,7 +71,7 @@ impl<M, E> Default for Log<M, E> {
     fn default() -> Self {
         Self {
             horizon: Moment::NEVER,
-            saved: Vec::new(),
+            saved: Scratch::new(),
             near: Agenda::default(),
             ran: Vec::new(),
             taken: Vec::new(),
@@ -130,7 +131,16 @@ impl<M, E> Log<M, E> {
     /// Keeps the report of the window's work, and returns the first batch that it cannot vouch for.
     pub(super) fn end(&mut self, whole: Report) -> Moment {
         self.whole = whole;
+        self.saved.record();
         self.horizon
+    }
+
+    /// Gives back the memory of long windows that are over.
+    pub(super) fn trim(&mut self) {
+        self.saved.trim();
+        self.ran.shrink_to(self.saved.capacity());
+        self.taken.shrink_to(self.saved.capacity());
+        (self.near.calendars_mut()).for_each(|(_, calendar)| calendar.trim());
     }
 
     #[inline(always)]
