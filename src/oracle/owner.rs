@@ -77,6 +77,15 @@ fn begin_stage<T: Clock, O: Owner<T>>(
             meddle(own, sim, true, tickets);
         }
     }
+    if model.has(Feature::Serial) && model.has(Feature::Snapshots) {
+        // So that a snapshot can be taken in the middle of a batch.
+        let date = Date::After(model.ticks::<T>(1 + own.dice.below(3)), None);
+        for _ in 0..4 {
+            let event = own.event(EntityId::SERIAL, 1);
+            let reply = sim.send(Address::One(EntityId::SERIAL), event, date, Mode::Plain);
+            note(reply, sim);
+        }
+    }
     if model.has(Feature::Flood) {
         for _ in 0..4 << stage {
             let (event, tick) = (own.event(EntityId::SERIAL, 0), model.ticks::<T>(1));
