@@ -91,9 +91,9 @@ fn some_faults_strike_just_after_a_mark() {
         script.faults.first().is_some_and(|(_, ticks)| {
             network.run_until(ticks.start).unwrap();
             let timeline = network.timeline().to_string();
-            let marks = timeline.lines().filter_map(|line| line.split_once(" * "));
+            let mut marks = timeline.lines().filter_map(|line| line.split_once(" * "));
             let last = marks
-                .last()
+                .next_back()
                 .map(|(tick, _)| tick.trim().parse::<u64>().unwrap());
             last.is_some_and(|last| ticks.start - last <= 40)
         })

@@ -197,7 +197,7 @@ impl<N: Node> Scenario<N> {
 
 /// Running.
 impl<N: Node> Scenario<N> {
-    /// Explores on at most this many threads. The default, 0, is as many as rayon's pool has.
+    /// Explores on at most this many threads. The default, 0, is as many as rayon's global pool has.
     pub fn threads(mut self, threads: usize) -> Self {
         self.runner = self.runner.threads(threads);
         self

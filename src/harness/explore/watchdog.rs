@@ -4,6 +4,9 @@
 //! behind if it must. The caller counts its own wake-ups and reads no clock, so that a process that was
 //! suspended, as by a debugger, does not time out.
 
+#[cfg(test)]
+mod tests;
+
 use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
