@@ -9,10 +9,11 @@ use std::ops::{Bound, ControlFlow};
 use std::time::{Duration, Instant};
 
 use super::backlog::{Backlog, SendError};
+use crate::queue::concurrent::ConcurrentEventQueue;
 use crate::sync::Arc;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::Relaxed;
-use crate::{ConcurrentEventQueue, Time};
+use crate::time::Time;
 
 const DEFAULT_BACKLOG: usize = 1 << 16;
 const UNPAUSED: u64 = u64::MAX;
