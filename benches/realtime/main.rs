@@ -1,16 +1,17 @@
-//! Ticks in real time, idle cost, sleeping timers, and busy ticks.
+//! Ticks in real time, idle cost, sleeping timers, busy ticks, recording and rollback.
 //!
 //! The `paced/` cases take seconds of real time for each sample.
 
 #[path = "../../examples/game_server/clients.rs"]
-#[expect(dead_code, reason = "nothing is recorded")]
+#[expect(dead_code, reason = "nothing is read back")]
 mod clients;
 #[path = "../../examples/game_server/game.rs"]
-#[expect(dead_code, reason = "nothing is recorded")]
 mod game;
+mod netplay;
 mod paced;
 mod ticks;
 
 fn main() {
-    cotick_benches::run(paced::cases().into_iter().chain(ticks::cases()));
+    let cases = paced::cases().into_iter().chain(ticks::cases());
+    cotick_benches::run(cases.chain([netplay::case()]));
 }

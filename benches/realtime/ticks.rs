@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use cotick::realtime::{Checksum, ManualClock, Pacer, Rate};
-use cotick::{Context, Entity, EntityId, Placement, Simulation, after};
+use cotick::{Context, Entity, EntityId, Group, Placement, Simulation, after};
 use cotick_benches::random::seed;
 use cotick_benches::{Case, Sample};
 use rayon::prelude::*;
@@ -46,6 +46,7 @@ impl Body {
 enum Wake {
     Schedule,
     Periodic,
+    Multicast,
 }
 
 impl Entity for Body {
@@ -91,13 +92,13 @@ impl Load {
     fn paced(self, threads: usize, placement: Placement, wake: Wake, sleeping: u64) -> Sample {
         let mut world = Simulation::new().threads(threads).placement(placement);
         world.extend(Body::all(self.active, self.work));
-        for id in (0..self.active).map(EntityId::new) {
-            let sent = match wake {
-                Wake::Schedule => world.send(id, wake, 0),
-                Wake::Periodic => world.send_periodic(id, wake, 0, 1).map(drop),
-            };
-            sent.expect("the entity is there");
-        }
+        let mut ids = (0..self.active).map(EntityId::new);
+        let sent = match wake {
+            Wake::Schedule => ids.try_for_each(|id| world.send(id, wake, 0)),
+            Wake::Periodic => ids.try_for_each(|id| world.send_periodic(id, wake, 0, 1).map(drop)),
+            Wake::Multicast => world.multicast_periodic(Group::ALL, wake, 0, 1).map(drop),
+        };
+        sent.expect("the entities are there");
         // They start just after the last tick, and are spread over an hour at 128 Hz.
         for timer in 0..sleeping {
             let due = WARM_UP + self.ticks + seed(timer) % (128 * 3600);
@@ -167,6 +168,8 @@ pub fn cases() -> Vec<Case> {
             .with("schedule, 1 thread", paced(1, Wake::Schedule))
             .with("periodic, 2 threads", paced(2, Wake::Periodic))
             .with("periodic, 1 thread", paced(1, Wake::Periodic))
+            .with("multicast, 2 threads", paced(2, Wake::Multicast))
+            .with("multicast, 1 thread", paced(1, Wake::Multicast))
     });
     sleeping.into_iter().chain(active).collect()
 }
