@@ -8,6 +8,9 @@ use crate::time::Time;
 /// acts soon, and yet thousands for each of 64 workers.
 const TARGET: u64 = 1 << 18;
 
+/// Up to here, a whole number is exact as a length.
+const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
 /// The latest window under a lookahead. It outlasts pauses, so that they change no result.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Window {
@@ -28,21 +31,30 @@ impl Window {
     }
 
     /// Begins the next window, at the time `start`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open<T: Time>(&mut self, start: T, rules: &Rules<T>) {
         let Some(lookahead) = rules.lookahead else {
             return;
         };
-        let count = std::mem::take(&mut self.count);
+        let (count, longest) = (std::mem::take(&mut self.count), T::length_of(lookahead));
+        let mut end = rules.window_end(start);
+        // Most models soon get to their lookahead, and stay there.
+        if self.length != longest || count > TARGET * 2 || longest > EXACT {
+            self.adapt(count, start.least_length(), longest);
+            end = end.min(start.add_length(self.length));
+        }
+        self.start = start.ordinal();
+        self.end = if end > self.start { end } else { 0 };
+    }
+
+    #[inline(never)]
+    fn adapt(&mut self, count: u64, shortest: f64, longest: f64) {
         if count <= TARGET / 2 {
             self.length *= 2.0;
         } else if count > TARGET * 2 {
             self.length = self.length * TARGET as f64 / count as f64;
         }
-        self.length = (self.length.max(start.least_length())).min(T::length_of(lookahead));
-        let end = rules.window_end(start).min(start.add_length(self.length));
-        self.start = start.ordinal();
-        self.end = if end > self.start { end } else { 0 };
+        self.length = self.length.max(shortest).min(longest);
     }
 
     /// Ends the window early. Its count then says nothing of how long a whole one may be.

@@ -62,29 +62,6 @@ impl<E> Batch<E> {
     #[inline(always)]
     pub(crate) fn sort(&mut self, sorter: &mut Sorter, ids: Range<u64>) {
         sorter.order(&self.entries, ids, receiver, &mut self.order);
-        self.next = 0;
-    }
-
-    /// Gets ready to run a few entries that have no multicast.
-    #[inline(always)]
-    pub(crate) fn sort_few(&mut self) {
-        let (entries, order) = (&self.entries[..], &mut *self.order);
-        order.clear();
-        if let [first, second] = entries {
-            let swaps = u32::from(receiver(first) > receiver(second));
-            order.extend([swaps, 1 - swaps]);
-        } else {
-            for index in 0..entries.len() as u32 {
-                let id = receiver(&entries[index as usize]);
-                let mut place = order.len();
-                order.push(index);
-                while place > 0 && receiver(&entries[order[place - 1] as usize]) > id {
-                    order[place] = order[place - 1];
-                    place -= 1;
-                }
-                order[place] = index;
-            }
-        }
         (self.next, self.fetch_before) = (0, 0);
     }
 

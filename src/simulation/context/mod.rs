@@ -352,14 +352,10 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         when: impl Into<When<W::Time>>,
     ) -> Option<EventKey> {
         let hint = self.own_hint(key)?;
-        let due = self.check(self.id, when.into());
-        let action = self.queue.table.find(key.name, hint)?;
-        let due = due.and_then(|due| action.check(due));
-        let due = due
-            .map_err(|fault| self.record_failure(fault, Some(self.id), None))
-            .ok()?;
-        let action = self.queue.cancel(key.name, hint)?;
-        Some(self.issue(due, self.id, action))
+        let slot = self.queue.table.locate(key.name, hint)?;
+        let when = when.into();
+        self.move_plainly(slot, when)
+            .or_else(|| self.move_checked(key.name, hint, when))
     }
 
     /// When an event for this entity is next due, or `None` if it has gone. Only its receiver can know

@@ -11,6 +11,7 @@ use std::ops::Range;
 use crate::engine::moment::Moment;
 use crate::mix::mix;
 
+const TINY: usize = 8;
 /// Up to here, comparing beats counting.
 const SHORT: usize = 32;
 /// The most bits that one pass counts by. Most events are an entity's own, and come in runs that
@@ -35,11 +36,17 @@ impl Sorter {
         key: impl Fn(&V) -> u64 + Copy,
         order: &mut Vec<u32>,
     ) {
-        if items.len() == 1 {
-            order.clear();
-            order.push(0);
-        } else {
-            self.sort(items, keys, key, order);
+        match items {
+            [_] => {
+                order.clear();
+                order.push(0);
+            }
+            [first, second] => {
+                let swaps = u32::from(key(first) > key(second));
+                order.clear();
+                order.extend([swaps, 1 - swaps]);
+            }
+            _ => self.sort(items, keys, key, order),
         }
     }
 
@@ -81,7 +88,19 @@ impl Sorter {
     ) {
         let Self { spare, counts, .. } = self;
         let len = u32::try_from(items.len()).expect("a worker's batch has under 2^32 events");
-        if items.len() <= SHORT {
+        if items.len() <= TINY {
+            // Counting the keys below each takes more steps than sorting, but no branch on a key.
+            let mut keys = [u64::MAX; TINY];
+            for ((packed, item), index) in keys.iter_mut().zip(items).zip(0..) {
+                *packed = key(item) << 8 | index;
+            }
+            order.resize(items.len(), 0);
+            for &packed in &keys[..items.len()] {
+                let place = keys.iter().filter(|&&other| other < packed).count();
+                order[place] = u32::from(packed as u8);
+            }
+            return;
+        } else if items.len() <= SHORT {
             // Each key is looked up once, and plain integers sort without branches.
             let packed = &mut [0; SHORT][..items.len()];
             for ((packed, item), index) in packed.iter_mut().zip(items).zip(0..) {
@@ -98,8 +117,19 @@ impl Sorter {
         }
 
         // A least-significant-digit radix sort, with not many more counters than items.
-        let bits = u64::BITS - (keys.end - keys.start - 1).leading_zeros();
-        let passes = bits.div_ceil((len.ilog2() + 4).min(MOST_BITS));
+        let most_bits = (len.ilog2() + 4).min(MOST_BITS);
+        let bits_of = |keys: &Range<u64>| u64::BITS - (keys.end - keys.start - 1).leading_zeros();
+        // The work is often in one part of a large model, which takes fewer passes.
+        let keys = if bits_of(&keys) > most_bits {
+            let span =
+                |(least, most): (u64, u64), item| (least.min(key(item)), most.max(key(item)));
+            let (least, most) = items.iter().fold((u64::MAX, 0), span);
+            least..most + 1
+        } else {
+            keys
+        };
+        let bits = bits_of(&keys);
+        let passes = bits.div_ceil(most_bits);
         let digit_bits = bits.div_ceil(passes);
         order.resize(items.len(), 0);
         counts.resize(1 << digit_bits, 0);

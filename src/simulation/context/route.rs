@@ -126,6 +126,43 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         }
     }
 
+    /// Reschedules this entity's event in `slot` if that is plainly valid, and can be done in place.
+    #[inline(always)]
+    pub(super) fn move_plainly(&mut self, slot: u32, when: When<W::Time>) -> Option<EventKey> {
+        let (id, due) = (self.id, when.resolve(self.moment).ok()?.moment());
+        if !self.is_plainly_valid(id, due) || self.queue.table.action(slot)?.check(due).is_err() {
+            return None;
+        }
+        let serials = &mut counters(&mut self.columns.counters, self.slot).keys;
+        let rename = |action: &mut Action<_, _>| action.restart(id, serials, id, due);
+        let (name, body) = self.queue.table.reissue(slot, due.phase(), rename)?;
+        self.route_plainly(due, body);
+        self.queue.limit_stale();
+        let instance = self.shared.instance;
+        Some(EventKey {
+            name,
+            slot,
+            instance,
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn move_checked(
+        &mut self,
+        name: Name,
+        hint: Hint,
+        when: When<W::Time>,
+    ) -> Option<EventKey> {
+        let due = self.check(self.id, when);
+        let action = self.queue.table.find(name, hint)?;
+        let due = due.and_then(|due| action.check(due));
+        let due = due
+            .map_err(|fault| self.record_failure(fault, Some(self.id), None))
+            .ok()?;
+        let action = self.queue.cancel(name, hint)?;
+        Some(self.issue(due, self.id, action))
+    }
+
     pub(super) fn void_key(&self) -> EventKey {
         EventKey::indexed(Name::void(self.id), self.shared.instance)
     }
@@ -327,11 +364,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
 impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[inline]
     pub(super) fn counters(&mut self) -> &mut Counters {
-        let counters = &mut self.columns.counters;
-        if self.slot >= counters.len() {
-            grow(counters, self.slot);
-        }
-        &mut counters[self.slot]
+        counters(&mut self.columns.counters, self.slot)
     }
 
     #[inline]
@@ -371,6 +404,14 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         let error = Error::new(fault, self.now(), Some(self.id)).sent_to(to, self.rules.lookahead);
         self.request(Request::Fail(Failure { error, event }));
     }
+}
+
+#[inline(always)]
+fn counters(all: &mut Vec<Counters>, slot: usize) -> &mut Counters {
+    if slot >= all.len() {
+        grow(all, slot);
+    }
+    &mut all[slot]
 }
 
 #[inline(never)]

@@ -110,6 +110,22 @@ impl<E, T: Time> Action<E, T> {
         }
     }
 
+    /// Makes the sender's next name for it. A series starts afresh.
+    #[inline(always)]
+    pub(crate) fn restart(
+        &mut self,
+        from: EntityId,
+        serials: &mut u32,
+        to: EntityId,
+        due: Moment,
+    ) -> Name {
+        let mut periodic = false;
+        if let Self::Repeat(series) = self {
+            (series.count, periodic) = (0, true);
+        }
+        Name::issue(from, serials, to, due.ordinal(), periodic)
+    }
+
     /// Checks that it can start at `due`.
     #[inline]
     pub(crate) fn check(&self, due: Moment) -> Result<Moment, Fault<T>> {
@@ -123,7 +139,7 @@ impl<E, T: Time> Action<E, T> {
 }
 
 impl<E, T: Time> Named<E, T> {
-    /// Gives `action` the sender's next name. A series starts afresh.
+    /// Gives `action` the sender's next name.
     #[inline(always)]
     pub(crate) fn issue(
         from: EntityId,
@@ -132,11 +148,7 @@ impl<E, T: Time> Named<E, T> {
         due: Moment,
         mut action: Action<E, T>,
     ) -> Self {
-        let mut periodic = false;
-        if let Action::Repeat(series) = &mut action {
-            (series.count, periodic) = (0, true);
-        }
-        let name = Name::issue(from, serials, to, due.ordinal(), periodic);
+        let name = action.restart(from, serials, to, due);
         Self { name, action }
     }
 

@@ -289,10 +289,30 @@ impl<E, T: Time> LocalQueue<E, T> {
     #[inline(always)]
     pub(crate) fn cancel(&mut self, name: Name, hint: Hint) -> Option<Action<E, T>> {
         let action = self.table.cancel(name, hint)?;
+        self.limit_stale();
+        Some(action)
+    }
+
+    /// Keeps cancelled entries from piling up. Call it after one has been made.
+    #[inline(always)]
+    pub(crate) fn limit_stale(&mut self) {
         if self.table.counts().stale > self.sweep_above {
             self.sweep_if_due();
         }
-        Some(action)
+    }
+
+    /// Drops the cancelled entries at the sorted head of phase 0, and says whether there were any.
+    #[inline(always)]
+    pub(crate) fn shed_head(&mut self) -> bool {
+        let (calendar, mut has_shed) = (self.agenda.phase_mut(0), false);
+        while calendar
+            .upcoming(0)
+            .is_some_and(|body| self.table.shed(body))
+        {
+            calendar.pop_sorted();
+            has_shed = true;
+        }
+        has_shed
     }
 
     /// Carries out the cancels in a batch that is about to run, and returns any panics from dropping

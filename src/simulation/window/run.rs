@@ -11,6 +11,7 @@ use super::speculate::{Log, Speculator};
 use super::{DeepRounds, Horizon, Job, LetterOf, Report, Solo, Worker};
 use crate::engine::core::Ranked;
 use crate::engine::id::EntityId;
+use crate::engine::inbox::Inbox;
 use crate::engine::moment::Moment;
 use crate::engine::rules::DEEP_ROUND;
 use crate::prefetch::prefetch;
@@ -60,8 +61,9 @@ pub(crate) struct Runner<'a, 'c, M: Entity<W>, W: World> {
     most_lone: u64,
     /// Such an event's round must be below this.
     lone_rounds: u64,
-    /// Whether [`attend`](Self::attend) has anything to do for each.
-    must_attend: bool,
+    /// Whether [`attend`](Self::attend) has nothing to do for each, but perhaps to ask whether to go on.
+    is_plain: bool,
+    is_watched: bool,
     /// The number of batches when the lone path was last offered the next.
     offered_at: u64,
 
@@ -99,8 +101,6 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         };
         let [many_entities, many_stored] =
             [size_of_val(roster.slots()), queue.table.bytes()].map(|bytes| bytes > CACHED_BYTES);
-        let is_plain = job.rules.lookahead.is_none()
-            && solo.is_some_and(|solo| solo.inbox.is_none() && !solo.condition.is_set());
         let cx = Context {
             id: EntityId::SERIAL,
             slot: usize::MAX,
@@ -142,7 +142,11 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
                 .filter(|_| job.rules.lookahead.is_none())
                 .map_or(u64::MAX, |solo| solo.quota),
             lone_rounds: 0,
-            must_attend: !is_plain || many_entities || many_stored,
+            is_plain: solo.is_some()
+                && job.rules.lookahead.is_none()
+                && !many_entities
+                && !many_stored,
+            is_watched: solo.is_some_and(|solo| solo.inbox.is_some() || solo.condition.is_set()),
             offered_at: 0,
             batches: 0,
             batch_began: None,
@@ -219,10 +223,13 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         begins
     }
 
-    /// As [`begin_lone_event`](Self::begin_lone_event), for a batch of a few events, which it fills.
+    /// As [`begin_lone_event`](Self::begin_lone_event), for a batch of a few events, which it fills. Or it
+    /// drops cancelled ones that are in the way. Either way, it says whether to look again.
     #[inline(never)]
     fn begin_short_batch(&mut self) -> bool {
-        if self.cx.shared.shuffle.is_some() {
+        if self.cx.queue.table.counts().stale > 0 && self.cx.queue.shed_head() {
+            return true;
+        } else if self.cx.shared.shuffle.is_some() {
             return false;
         }
         let Some((time, len @ 2..)) = self.cx.queue.short_batch(SHORT) else {
@@ -234,7 +241,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         let cx = &mut self.cx;
         cx.batch.entries.clear();
         cx.queue.calendar(0).take_few(len, &mut cx.batch.entries);
-        cx.batch.sort_few();
+        cx.batch.sort(self.sorter, cx.own.clone());
         cx.events = cx.events.wrapping_add(len as u64);
         self.most_lone = self.most_lone.saturating_sub(len as u64);
         self.batches += 1;
@@ -255,7 +262,10 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
             || self.lone >= self.most_lone
         {
             return false;
-        } else if !self.must_attend {
+        } else if self.is_plain {
+            if self.is_watched && !self.may_go_on() {
+                return false;
+            }
             self.cx.guard = time.wrapping_sub(1);
         } else if !self.attend(time) {
             return false;
@@ -556,21 +566,34 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     /// Begins a window at `time`, unless the caller is needed first.
     #[inline(always)]
     fn open_window(&mut self, time: u64) -> bool {
-        let events = self.events();
-        let Mode::Alone(solo) = &mut self.mode else {
+        let Mode::Alone(solo) = &self.mode else {
             return false;
         };
-        if events >= solo.quota
-            || solo.inbox.is_some_and(|inbox| !inbox.looks_empty())
-            || !solo.condition.holds()
-        {
-            (self.cx.fence, self.cx.last) = (0, self.cx.moment);
+        if self.events() >= solo.quota {
+            return self.pause();
+        } else if self.is_watched && !self.may_go_on() {
             return false;
         }
         if self.cx.rules.lookahead.is_some() {
             self.open_long_window(time);
         }
         true
+    }
+
+    /// Whether neither an outside event nor the caller's condition holds back the next window.
+    #[inline(always)]
+    fn may_go_on(&mut self) -> bool {
+        let Mode::Alone(solo) = &mut self.mode else {
+            return false;
+        };
+        solo.inbox.is_none_or(Inbox::looks_empty) && solo.condition.holds() || self.pause()
+    }
+
+    /// Ends the work with the last batch, and returns `false`.
+    #[cold]
+    fn pause(&mut self) -> bool {
+        (self.cx.fence, self.cx.last) = (0, self.cx.moment);
+        false
     }
 
     #[inline(never)]

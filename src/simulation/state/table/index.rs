@@ -2,6 +2,7 @@
 
 use super::{Slot, Table};
 use crate::simulation::key::{Hint, Name};
+use crate::simulation::state::body::{Body, SlotRef};
 use crate::simulation::state::item::Action;
 use crate::time::Time;
 
@@ -22,8 +23,40 @@ impl<E, T: Time> Table<E, T> {
         action
     }
 
+    /// Unless that would need the index or the journal, gives the pending event in `slot` the name that `rename` makes of it, and returns the body that now
+    /// stands for it. Its old reference becomes stale. It is a cancel and an issue, but the event stays put.
     #[inline(always)]
-    fn locate(&mut self, name: Name, hint: Hint) -> Option<u32> {
+    pub(crate) fn reissue(
+        &mut self,
+        slot: u32,
+        phase: u8,
+        rename: impl FnOnce(&mut Action<E, T>) -> Name,
+    ) -> Option<(Name, Body<E>)> {
+        let is_journaling = self.is_journaling();
+        let place = &mut self.slots[slot as usize];
+        if place.indexed || self.index_all || is_journaling || place.generation >= u32::MAX - 1 {
+            return None;
+        }
+        let name = rename(place.action.as_mut()?);
+        place.name = name;
+        place.generation += 1;
+        self.counts.stale += 1;
+        let reference = SlotRef {
+            slot,
+            generation: place.generation,
+        };
+        Some((name, Body::stored(name.entity(), phase, reference, false)))
+    }
+
+    /// The action in a slot that [`locate`](Self::locate) has given.
+    #[inline(always)]
+    pub(crate) fn action(&self, slot: u32) -> Option<&Action<E, T>> {
+        self.slots[slot as usize].action.as_ref()
+    }
+
+    /// The slot of the pending event that has this name.
+    #[inline(always)]
+    pub(crate) fn locate(&mut self, name: Name, hint: Hint) -> Option<u32> {
         match self.slots.get(hint.slot as usize) {
             Some(place) if place.name == name && place.is_keyed() => Some(hint.slot),
             _ if hint.is_current && self.index.is_empty() => None,
