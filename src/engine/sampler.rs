@@ -45,6 +45,11 @@ impl Sampler {
         self.credit = (events / EVENTS_PER_CREDIT).min(MOST_CREDIT);
     }
 
+    /// Has the next `windows` timed.
+    pub(crate) fn time_next(&mut self, windows: u64) {
+        self.credit = self.credit.max(windows);
+    }
+
     /// Ends a sample, and returns how many windows it stands for.
     pub(crate) fn record(&mut self, nanos: f64) -> f64 {
         self.samples += 1;

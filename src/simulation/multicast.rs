@@ -4,9 +4,9 @@ use super::Simulation;
 use super::key::{EventKey, Hint, Name};
 use super::model::{Entity, World};
 use super::state::body::Body;
-use super::state::group::Members;
+use super::state::group::{FEW, Members};
 use super::state::item::{Action, Item, Named};
-use super::state::multicast::{MOST_SENDS, Multicast, Repetition};
+use super::state::multicast::{Multicast, Repetition};
 use super::state::queue::Opened;
 use crate::engine::core::Ranked;
 use crate::engine::error::{Error, ErrorKind, Failure, Fault, catch};
@@ -78,7 +78,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         M::Event: Clone,
     {
         let (due, multicast) = self.check_multicast(group, event, when.into(), Repetition::Once)?;
-        if multicast.members.len().is_none_or(|len| len > MOST_SENDS) {
+        if multicast.members.len().is_none_or(|len| len > FEW) {
             let name = Name::unkeyed(Some(EntityId::SERIAL), EntityId::MULTICAST);
             self.send_parts(due, name, multicast, false);
             return Ok(());

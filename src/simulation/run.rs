@@ -220,12 +220,11 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         onward: Moment,
         sum: impl FnMut(&mut Partitions<M, W>, DeepRounds) -> DeepRounds,
     ) -> Report {
-        let speculator = self.speculator().filter(|_| {
-            onward > stretch.last
-                && self.runtime.balancer.wants_speculation()
-                && !self.core.clock.rules.is_deep(stretch.first)
-        });
-        if speculator.is_some() {
+        let speculates = self.may_speculate()
+            && onward > stretch.last
+            && self.runtime.balancer.wants_speculation()
+            && !self.core.clock.rules.is_deep(stretch.first);
+        if speculates {
             stretch.last = onward
                 .min(self.core.next_arrival().previous())
                 .max(stretch.first);
@@ -244,7 +243,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             shared: &self.shared,
             is_timed: stopwatch.is_on(),
         };
-        let (report, undone) = match speculator {
+        let (report, undone) = match runtime.speculator.as_ref().filter(|_| speculates) {
             Some(speculator) => partitions.speculate(task, speculator),
             None => (partitions.run_together(task, sum), 0),
         };
@@ -262,12 +261,12 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         report
     }
 
-    /// Set if the model lets workers speculate. Under a lookahead, where a stop lands depends on plain windows.
+    /// Whether the model lets workers speculate. Under a lookahead, where a stop lands depends on plain windows.
     #[inline(always)]
-    fn speculator(&self) -> Option<super::window::speculate::Speculator<M, W>> {
-        let is_allowed =
-            self.core.clock.rules.lookahead.is_none() && !self.partitions.layout().is_partial();
-        self.runtime.speculator.filter(|_| is_allowed)
+    fn may_speculate(&self) -> bool {
+        self.runtime.speculator.is_some()
+            && self.core.clock.rules.lookahead.is_none()
+            && !self.partitions.layout().is_partial()
     }
 
     /// Brings the clock and the counts up to date, and does what the caller must do alone.
@@ -287,12 +286,13 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// Moves entities and frees memory, if it is time to. All the mail must be in this process.
     #[inline(always)]
     pub(super) fn review(&mut self, report: &Report) {
-        let (spawned, may_speculate) = (self.owner.ids.spawned, self.speculator().is_some());
+        let (spawned, may_speculate) = (self.owner.ids.spawned, self.may_speculate());
+        let speculator = self.runtime.speculator.as_ref().filter(|_| may_speculate);
         if (self.runtime.balancer).review(
             &mut self.partitions,
             spawned,
             &self.core.stats,
-            may_speculate,
+            speculator,
         ) {
             self.core.stats.rebalances += 1;
         }

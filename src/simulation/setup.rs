@@ -10,7 +10,7 @@ use super::model::{Entity, World};
 use super::partitions::Partitions;
 use super::partitions::balance::Balancer;
 use super::state::owner::Owner;
-use super::window::speculate;
+use super::window::speculate::Speculator;
 use super::{Runtime, Simulation};
 use crate::engine::core::Core;
 use crate::engine::drive::Backend;
@@ -102,13 +102,14 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// **no effect outside its entity and its context**: no I/O, no static, and no write through an `Arc`
     /// or to an atomic or a lock in the world. The same goes for `Clone` and `Drop`, and `clone` must not
     /// panic. A handler's panic that is undone is no failure, but still prints through the panic hook.
+    /// [`check_effects`](crate::harness::check_effects) finds handlers that break this rule.
     #[must_use]
     #[doc(alias = "optimistic")]
     pub fn speculate(mut self) -> Self
     where
         M: Entity<W, Event: Clone> + Clone,
     {
-        self.runtime.speculator = Some(speculate::advance);
+        self.runtime.speculator = Some(Speculator::new());
         self
     }
 

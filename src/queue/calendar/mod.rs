@@ -75,6 +75,25 @@ impl<V> Calendar<V> {
         }
     }
 
+    /// Whether it is no more than a sorted list, with room to spare.
+    #[inline(always)]
+    pub fn is_short(&self) -> bool {
+        self.back.is_none() && self.front.len() < SHORT
+    }
+
+    /// As [`push`](Self::push), for a calendar that was [short](Self::is_short), and has had no other kind of push since.
+    #[inline(always)]
+    pub fn push_short(&mut self, time: u64, value: V) {
+        debug_assert!(self.back.is_none());
+        insert_short(&mut self.front, Entry { time, value });
+    }
+
+    /// Whether [`push_short`](Self::push_short) is still quick.
+    #[inline(always)]
+    pub fn has_short_front(&self) -> bool {
+        self.front.len() < SHORT
+    }
+
     /// As [`append`](Self::append), and faster still if most entries have the time of the one before,
     /// as they do when a model runs every tick.
     #[inline(never)]

@@ -65,6 +65,13 @@ impl<E> Batch<E> {
         (self.next, self.fetch_before) = (0, 0);
     }
 
+    /// Gets ready to give the entries in the order that they are in.
+    pub(crate) fn keep_order(&mut self) {
+        self.order.clear();
+        self.order.extend(0..self.entries.len() as u32);
+        self.next = 0;
+    }
+
     /// As [`sort`](Self::sort), but the batch-wide entries stay in their places.
     #[inline(never)]
     pub(crate) fn sort_between_multicasts(&mut self, sorter: &mut Sorter, ids: Range<u64>) {

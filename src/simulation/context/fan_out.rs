@@ -63,6 +63,22 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         }
     }
 
+    /// Whether the batch's multicasts have fewer members than it has other events. Those would then lose
+    /// more by running out of order than the multicasts would gain.
+    pub(crate) fn has_few_members(&self) -> bool {
+        let members = |body: &Body<M::Event>| match self.queue.table.get(body.slot()?)? {
+            (_, Action::Multicast(part)) => Some(part.multicast.members.len().unwrap_or(u64::MAX)),
+            _ => None,
+        };
+        let members = self
+            .batch
+            .entries
+            .iter()
+            .filter(|entry| entry.value.is_batch_wide())
+            .filter_map(|entry| members(&entry.value));
+        members.fold(0, u64::saturating_add) < self.batch.entries.len() as u64
+    }
+
     /// Whether the multicasts that are left in the batch must become plain events.
     pub(crate) fn must_expand(&self) -> bool {
         let shared = self.shared;

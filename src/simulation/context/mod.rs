@@ -56,7 +56,8 @@ pub struct Context<'a, M: Entity<W>, W: World = ()> {
     pub(super) rules: Rules<W::Time>,
 
     // Where it goes.
-    /// Whether this is the only worker, and whether it puts events straight into its queue.
+    /// Whether this is the only worker, and whether it puts events of phase 0 straight into its
+    /// queue. It does while that is short: where an event belongs in a long one is slow to work out.
     pub(super) is_alone: bool,
     pub(super) is_direct: bool,
     /// Whether the batch runs out of id order, so that what it sends must be sorted.
@@ -289,7 +290,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     where
         M::Event: Clone,
     {
-        self.post_multicast(group, event, when.into(), Repetition::Once);
+        self.post_multicast_once(group, event, when.into());
     }
 
     /// As [`multicast`](Self::multicast), but returns a key by which the owner or a serial event can

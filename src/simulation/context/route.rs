@@ -11,8 +11,9 @@ use crate::simulation::key::{EventKey, Hint, Name};
 use crate::simulation::model::{Entity, World};
 use crate::simulation::rules::Sender;
 use crate::simulation::state::body::Body;
+use crate::simulation::state::group::{FEW, Members};
 use crate::simulation::state::item::{Action, Item, Named};
-use crate::simulation::state::multicast::{MOST_SENDS, Multicast, Repetition};
+use crate::simulation::state::multicast::{Multicast, Repetition};
 use crate::simulation::state::roster::Counters;
 use crate::time::{Ordinal, TimeError};
 
@@ -207,6 +208,26 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         )
     }
 
+    #[inline(always)]
+    pub(super) fn post_multicast_once(&mut self, group: Group, event: M::Event, when: When<W::Time>)
+    where
+        M::Event: Clone,
+    {
+        if let Some(few @ [.., last]) = self.shared.groups.get(group).and_then(Members::few)
+            && let Ok(due) = when.resolve(self.moment).map(Target::moment)
+            && self.is_plainly_valid(EntityId::new((*last).into()), due)
+        {
+            for &to in few {
+                self.route_plainly(
+                    due,
+                    Body::plain(EntityId::new(to.into()), due.phase(), event.clone()),
+                );
+            }
+        } else {
+            self.post_multicast(group, event, when, Repetition::Once);
+        }
+    }
+
     /// Returns a key if the `repetition` has one, and the call is not refused.
     #[inline(never)]
     pub(super) fn post_multicast(
@@ -232,12 +253,10 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         };
 
         let (due, members) = (checked.due, checked.members);
-        if !is_keyed && (checked.is_near || members.len().is_some_and(|len| len <= MOST_SENDS)) {
-            let is_plain = self.is_plainly_valid(self.id, due);
-            members.iter().for_each(|to| match is_plain {
-                true => self.route_plainly(due, Body::plain(to, due.phase(), event.clone())),
-                false => self.dispatch(due, self.shared.item(Some(self.id), to, event.clone())),
-            });
+        if !is_keyed && (checked.is_near || members.len().is_some_and(|len| len <= FEW)) {
+            for to in members.iter() {
+                self.dispatch(due, shared.item(Some(self.id), to, event.clone()));
+            }
             return None;
         }
         shared.use_multicasts();
@@ -302,36 +321,41 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             return self.output.unordered.push((self.id, due, body));
         }
         self.sent_for_now |= due.ordinal() == self.moment.ordinal();
-        // One that is due within the window is for this worker, and no letter can come before it.
-        if self.is_direct || due.ordinal() < self.window_end && !self.is_alone {
-            self.enqueue(due, body);
+        // No letter can come before one that is due this soon, and it is for this worker.
+        let soon = if self.is_alone {
+            self.fence
         } else {
-            self.mail(due, body);
+            self.window_end
+        };
+        if due.ordinal() < soon && !self.is_direct {
+            if due.phase() != 0 {
+                self.fence = self.fence.min(due.ordinal());
+            }
+            self.queue.push(due, body);
+        } else {
+            self.route_plainly(due, body);
         }
     }
 
     /// As `route`, for a body that is plainly valid.
     #[inline(always)]
-    fn route_plainly(&mut self, due: Moment, body: Body<M::Event>) {
-        if self.is_direct {
-            self.enqueue(due, body);
+    pub(super) fn route_plainly(&mut self, due: Moment, body: Body<M::Event>) {
+        if self.is_direct && due.phase() == 0 {
+            let calendar = self.queue.calendar(0);
+            calendar.push_short(due.ordinal(), body);
+            if !calendar.has_short_front() {
+                self.is_direct = false;
+            }
         } else {
             self.mail(due, body);
         }
-    }
-
-    #[inline(always)]
-    fn enqueue(&mut self, due: Moment, body: Body<M::Event>) {
-        if due.phase() != 0 {
-            self.fence = self.fence.min(due.ordinal());
-        }
-        self.queue.push(due, body);
     }
 
     /// Even a worker's events for itself go by letter, to be merged in order with the others'. That
     /// leaves the handler nothing to wait for, and enqueuing is faster in bulk.
     #[inline(always)]
     fn mail(&mut self, due: Moment, body: Body<M::Event>) {
+        self.fence = self.fence.min(due.ordinal());
         if self.outbox.is_full() {
             self.make_room();
         }
@@ -343,6 +367,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     fn make_room(&mut self) {
         if self.is_alone && self.outbox.len() >= FULL_LETTER {
             self.outbox.empty_into(self.queue);
+            self.is_direct = false;
         }
     }
 

@@ -123,15 +123,15 @@ impl<E, T: Time> Letter<E, T> {
         }
     }
 
-    /// The entries from number `start` on, which may have no stamp yet.
+    /// The entries from number `start` on.
     #[inline(always)]
     pub(crate) fn entries_from(&self, start: usize) -> &[Entry<Body<E>>] {
         &self.entries[start..]
     }
 
     #[inline(always)]
-    pub(crate) fn stamped(&self) -> usize {
-        self.stamps.len()
+    pub(crate) fn stamp_of(&self, number: usize) -> Moment {
+        self.stamps[number]
     }
 
     /// Drops what the batches from `horizon` on have sent, and the entries with these ascending

@@ -9,6 +9,7 @@ use crate::engine::team::Placement;
 use crate::mix::mix;
 use crate::simulation::model::{Entity, World};
 use crate::simulation::window::Report;
+use crate::simulation::window::speculate::Speculator;
 
 pub(crate) use super::meet::Task;
 
@@ -19,6 +20,13 @@ const FIRST_QUOTA: u64 = 8;
 const QUOTA_GROWTH: f64 = 32.0;
 /// With this many events to a batch for each worker, there is nothing for speculation to add.
 const WIDE_ENOUGH: f64 = 4.0;
+/// The nanoseconds that speculation and its mail add to an event, besides the copy of its entity.
+const SPECULATION_COST: f64 = 25.0;
+/// It is tried only if a window would hold this much work, and this share of the time may be saved.
+const LEAST_SPECULATIVE_WORK: f64 = 5_000.0;
+const LEAST_SPECULATIVE_GAIN: f64 = 0.15;
+/// After a move, this many stretches in a row are timed.
+const TIMED_AFTER_MOVE: u64 = 256;
 
 pub(crate) struct Balancer {
     sampler: Sampler,
@@ -27,6 +35,8 @@ pub(crate) struct Balancer {
     quota: u64,
     /// Whether the batches have lately been wide enough to share out as they are.
     has_wide_batches: bool,
+    /// The nanoseconds that copying an entity takes, if that has been timed since the last move.
+    copy_cost: Option<f64>,
 }
 
 impl Default for Balancer {
@@ -36,6 +46,7 @@ impl Default for Balancer {
             governor: Governor::default(),
             quota: FIRST_QUOTA,
             has_wide_batches: false,
+            copy_cost: None,
         }
     }
 }
@@ -125,11 +136,11 @@ impl Balancer {
         partitions: &mut Partitions<M, W>,
         spawned: u64,
         stats: &Stats,
-        may_speculate: bool,
+        speculator: Option<&Speculator<M, W>>,
     ) -> bool {
         match partitions.team.placement {
             Placement::Measured => {
-                self.governor.is_ripe() && self.follow_governor(partitions, spawned, may_speculate)
+                self.governor.is_ripe() && self.follow_governor(partitions, spawned, speculator)
             }
             Placement::Even => self.prepare(partitions, spawned),
             Placement::Random(seed) => {
@@ -144,27 +155,51 @@ impl Balancer {
         &mut self,
         partitions: &mut Partitions<M, W>,
         spawned: u64,
-        may_speculate: bool,
+        speculator: Option<&Speculator<M, W>>,
     ) -> bool {
         let (size, workers) = (partitions.size(), partitions.workers.len());
-        let (team, has_wide_batches) = (&mut partitions.team, &mut self.has_wide_batches);
+        let (team, roster) = (
+            &mut partitions.team,
+            &partitions.workers[0].partition.roster,
+        );
         let suited = |load: Load| {
-            let shares = (load.events / load.batches, load.work / load.batches);
-            *has_wide_batches = shares.0 >= WIDE_ENOUGH * workers.max(2) as f64
-                && team.workers_for(shares.0, shares.1) > 1;
-            if may_speculate && workers == 1 && !*has_wide_batches {
-                // A speculative window is likely to hold about this many events.
-                let events = 2.0 * (size.events as f64).sqrt();
-                team.workers_for(events, events * load.work / load.events.max(1.0))
-            } else {
-                team.workers_for(load.events, load.work)
+            let batch = (load.events / load.batches, load.work / load.batches);
+            self.has_wide_batches = batch.0 >= WIDE_ENOUGH * workers.max(2) as f64
+                && team.workers_for(batch.0, batch.1) > 1;
+            let Some(speculator) = speculator.filter(|_| workers == 1 && !self.has_wide_batches)
+            else {
+                return (team.workers_for(load.events, load.work), load.work);
+            };
+            // A speculative window is likely to hold about this many events.
+            let (events, cost) = (
+                2.0 * (size.events as f64).sqrt(),
+                load.work / load.events.max(1.0),
+            );
+            if events * cost < LEAST_SPECULATIVE_WORK {
+                return (1, 0.0);
+            }
+            let overhead = SPECULATION_COST
+                + *self
+                    .copy_cost
+                    .get_or_insert_with(|| (speculator.time_copy)(roster));
+            let workers = team.workers_for(events, events * cost);
+            // The closer it is to breaking even, the less there is to gain.
+            match 1.0 - (cost + overhead) / (cost * workers as f64) {
+                gain if gain >= LEAST_SPECULATIVE_GAIN => (workers, 2.0 * gain * events * cost),
+                _ => (1, 0.0),
             }
         };
-        match self.governor.advise(size, suited) {
-            Advice::Stay => false,
+        let (advice, stopwatch) = (self.governor.advise(size, suited), Stopwatch::start(true));
+        let has_moved = match advice {
+            Advice::Stay => return false,
             Advice::Resize(workers) => partitions.resize(workers, spawned),
             Advice::Level(costs) => partitions.divide(&costs, even(workers), spawned),
-        }
+        };
+        self.governor.count_move(stopwatch.nanos().unwrap_or(0.0));
+        // A trial that fails should do so soon.
+        self.sampler.time_next(TIMED_AFTER_MOVE);
+        self.copy_cost = None;
+        has_moved
     }
 }
 

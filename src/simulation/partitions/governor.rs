@@ -10,7 +10,7 @@ mod tests;
 use crate::clock::Instant;
 
 /// About what it costs to move a byte of an entity, an event, a keyed event,
-const BYTE_MOVE_COST: f64 = 0.2;
+const BYTE_MOVE_COST: f64 = 0.4;
 const MOVE_COST: f64 = 12.0;
 const KEYED_MOVE_COST: f64 = 200.0;
 /// and to move at all, while helpers start and caches fill.
@@ -32,8 +32,12 @@ const LONG_WINDOW: f64 = 50_000.0;
 const TRIAL_LEVELLINGS: u32 = 6;
 /// Before a trial, the engine waits this many times as long as the last failed one took.
 const PATIENCE: f64 = 16.0;
-/// With short windows, one worker runs for at most this long before more are first tried.
-const FIRST_TRIAL: f64 = 3_000_000.0;
+/// A window with this much work is all but sure to gain from more workers.
+const SURE_WINDOW: f64 = 25_000.0;
+/// With less, one worker first runs for up to this many times the cost of a move.
+const MOST_DOUBT: f64 = 200.0;
+/// Levelling may take this share of the time, besides what a trial needs.
+const MOVE_BUDGET: f64 = 0.02;
 const MOST_FAILURES: i32 = 6;
 
 /// What there is to move.
@@ -109,6 +113,8 @@ pub(crate) struct Governor {
     trial: Option<Trial>,
     /// The time that all reviews have covered.
     ran: f64,
+    /// The time that all moves have taken.
+    spent: f64,
     /// The time until the next trial.
     wait: f64,
     failures: i32,
@@ -152,6 +158,16 @@ impl Governor {
         }
     }
 
+    /// Hears how long the move that it advised took, which may be far more than its estimate.
+    pub(super) fn count_move(&mut self, nanos: f64) {
+        self.spent += nanos.max(self.move_cost);
+        let excess = (nanos - self.move_cost).max(0.0);
+        match &mut self.trial {
+            Some(trial) => trial.took += excess,
+            None => self.wait += PATIENCE * excess,
+        }
+    }
+
     /// Whether there are samples enough for [`advise`](Self::advise), whose arguments cost a look at
     /// every worker.
     pub(super) fn is_ripe(&self) -> bool {
@@ -160,8 +176,12 @@ impl Governor {
             && (period.samples >= LEAST_SAMPLES || period.wall >= LONG_REVIEW)
     }
 
-    /// `suited` gives the number of workers for a load.
-    pub(super) fn advise(&mut self, size: Size, suited: impl FnOnce(Load) -> usize) -> Advice {
+    /// `suited` gives the number of workers for a load, and the work that a window would share among them.
+    pub(super) fn advise(
+        &mut self,
+        size: Size,
+        suited: impl FnOnce(Load) -> (usize, f64),
+    ) -> Advice {
         let move_cost = LEAST_MOVE_COST
             + size.entity_bytes as f64 * BYTE_MOVE_COST
             + size.events as f64 * MOVE_COST
@@ -194,7 +214,7 @@ impl Governor {
         advice
     }
 
-    fn review(&mut self, move_cost: f64, suited: impl FnOnce(Load) -> usize) -> Advice {
+    fn review(&mut self, move_cost: f64, suited: impl FnOnce(Load) -> (usize, f64)) -> Advice {
         let Period {
             windows,
             events,
@@ -206,7 +226,7 @@ impl Governor {
         } = self.period;
         let workers = busy.len();
         let cost = wall / events.max(1.0);
-        let suited = suited(Load {
+        let (suited, shared_work) = suited(Load {
             events: events / windows,
             batches: batches / windows,
             work: work / windows,
@@ -232,7 +252,10 @@ impl Governor {
                 // Do not turn straight back on the strength of one noisy review.
                 self.wait = trial.took * 2f64.powi(self.failures);
                 self.failures = (self.failures - 1).max(0);
-            } else if lopsided && trial.levellings < TRIAL_LEVELLINGS {
+            } else if lopsided
+                && trial.levellings < TRIAL_LEVELLINGS
+                && cost * (1.0 - excess(busy) / wall) < 1.5 * trial.cost
+            {
                 trial.levellings += 1;
                 self.trial = Some(trial);
                 return Advice::Level(busy.clone());
@@ -256,8 +279,9 @@ impl Governor {
             _ if in_doubt && (!lopsided || self.levelled >= TRIAL_LEVELLINGS) => 1,
             _ => workers,
         };
-        // A short run must not lose much to a trial that may fail, and only long windows are sure to gain.
-        let is_early = workers == 1 && is_short && self.ran < FIRST_TRIAL.min(PATIENCE * move_cost);
+        // A short run must not lose much to a trial that fails, which is likelier the shorter the windows.
+        let doubt = (SURE_WINDOW / shared_work).powi(2).min(MOST_DOUBT);
+        let is_early = workers == 1 && self.ran < doubt * move_cost;
         if candidate != workers && self.wait <= 0.0 && !is_early {
             self.trial = Some(Trial {
                 workers,
@@ -297,7 +321,10 @@ impl Governor {
         let bar = 2.0
             * move_cost
             * 2f64.powi(self.levelled.saturating_sub(TRIAL_LEVELLINGS).min(10) as i32);
-        if *reviews < 2 || excess(totals) < bar {
+        // Where the load keeps wandering, each move seems worth making, and none is.
+        let is_over_budget =
+            self.spent > MOVE_BUDGET * self.ran + f64::from(TRIAL_LEVELLINGS) * move_cost;
+        if *reviews < 2 || excess(totals) < bar || is_over_budget {
             return Advice::Stay;
         }
         self.levelled += 1;

@@ -110,7 +110,7 @@ impl<M: Entity<W>, W: World> Partitions<M, W> {
     pub(crate) fn speculate(
         &mut self,
         task: Task<'_, M, W>,
-        speculator: Speculator<M, W>,
+        speculator: &Speculator<M, W>,
     ) -> (Report, u64) {
         let (addressees, shared_horizon) = (self.in_transit.take(), &Horizon::new());
         self.busy.clear();

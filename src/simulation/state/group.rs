@@ -6,6 +6,8 @@ use std::sync::Arc;
 use crate::engine::id::{EntityId, Group};
 use crate::prefetch::prefetch;
 
+/// A multicast to at most this many is cheaper as plain sends, unless it needs a key.
+pub(crate) const FEW: u64 = 8;
 /// How far from its guess a search of a list first looks.
 const RADIUS: usize = 16;
 /// The cache lines of a list that are fetched ahead. The processor finds the rest by itself.
@@ -53,7 +55,7 @@ impl Members {
         while ids.next_if_eq(&end).is_some() {
             end += 1;
         }
-        if ids.peek().is_none() {
+        if ids.peek().is_none() && !(1..=FEW).contains(&(end - start)) {
             return Self::range(start..end);
         }
         let mut list: Vec<u64> = (start..end).chain(ids).collect();
@@ -85,6 +87,15 @@ impl Members {
             Form::Range => Some(self.bounds.end - self.bounds.start),
             Form::Narrow(list) => Some(list.len() as u64),
             Form::Wide(list) => Some(list.len() as u64),
+        }
+    }
+
+    /// Their ids, if they are a short list of small ones.
+    #[inline(always)]
+    pub(crate) fn few(&self) -> Option<&[u32]> {
+        match &self.form {
+            Form::Narrow(list) if list.len() as u64 <= FEW => Some(list),
+            _ => None,
         }
     }
 

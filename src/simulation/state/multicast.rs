@@ -12,9 +12,6 @@ use crate::engine::moment::Moment;
 use crate::simulation::key::Name;
 use crate::time::Time;
 
-/// A multicast to at most this many is cheaper as plain sends, unless it needs a key.
-pub(crate) const MOST_SENDS: u64 = 8;
-
 /// Which of the three calls makes a multicast.
 #[derive(Clone, Copy)]
 pub(crate) enum Repetition<T: Time> {

@@ -1,7 +1,11 @@
 //! A worker, which any thread may claim for a stretch, and the loop in which it runs handlers.
 
+mod advance;
+mod alone;
 mod horizon;
+mod log;
 mod run;
+mod short;
 pub(super) mod speculate;
 
 pub(crate) use horizon::Horizon;
@@ -26,7 +30,7 @@ use crate::engine::rules::Rules;
 use crate::engine::stats::Stats;
 use crate::engine::window::Stretch;
 use run::Mode;
-use speculate::{Log, Speculator};
+use speculate::{Ahead, Speculator};
 
 pub(crate) type LetterOf<M, W> = Letter<<M as Entity<W>>::Event, <W as World>::Time>;
 pub(crate) type PartitionOf<M, W> =
@@ -41,7 +45,7 @@ pub(crate) struct Worker<M: Entity<W>, W: World> {
     pub(crate) deep: DeepRounds,
     batch: Batch<M::Event>,
     sorter: Sorter,
-    log: Option<Box<Log<M, M::Event>>>,
+    ahead: Option<Box<Ahead<M, M::Event>>>,
 }
 
 /// The width of a deep round is summed over all workers before the next may run, so one that is
@@ -136,7 +140,7 @@ impl<M: Entity<W>, W: World> Default for Worker<M, W> {
             deep: DeepRounds::NONE,
             batch: Batch::default(),
             sorter: Sorter::default(),
-            log: None,
+            ahead: None,
         }
     }
 }
@@ -185,15 +189,15 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
     pub(crate) fn run_ahead(
         &mut self,
         job: &Job<'_, M, W>,
-        (speculator, horizon): (Speculator<M, W>, &Horizon),
+        (speculator, horizon): (&Speculator<M, W>, &Horizon),
         mut mailbox: MailboxOf<'_, M, W>,
     ) -> Report {
-        let (worker, mut log) = (mailbox.worker(), self.log.take().unwrap_or_default());
-        log.begin(job.stretch.last);
-        let mode = Mode::Speculative(speculator, &mut log, horizon);
+        let (worker, mut ahead) = (mailbox.worker(), self.ahead.take().unwrap_or_default());
+        ahead.begin(job.stretch.last);
+        let mode = Mode::Speculative(speculator, &mut ahead, horizon);
         let report = self.run(job, worker, mailbox.slot(worker), mode).report;
-        let next = log.end(report);
-        self.log = Some(log);
+        ahead.log.end(job.stretch.first, report);
+        let next = self.ahead.insert(ahead).horizon;
         Report { next, ..report }
     }
 
@@ -205,7 +209,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         layout: &Layout,
         mut mailbox: MailboxOf<'_, M, W>,
     ) -> Report {
-        let Some(log) = &mut self.log else {
+        let Some(Ahead { log, .. }) = self.ahead.as_deref_mut() else {
             return Report::IDLE;
         };
         let outbox = mailbox.slot(mailbox.worker());
@@ -248,7 +252,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         self.output.trim();
         self.exchange.trim();
         self.batch.trim();
-        self.log.iter_mut().for_each(|log| log.trim());
+        self.ahead.iter_mut().for_each(|ahead| ahead.trim());
         self.sorter.trim(self.batch.entries.capacity());
     }
 }
