@@ -44,6 +44,15 @@ impl<L> Mailboxes<L> {
         self.by_column = !self.by_column;
     }
 
+    /// Runs an epoch on this thread, and gives `job` each worker's mailbox in turn.
+    #[inline]
+    pub(crate) fn in_turn(&mut self, mut job: impl FnMut(Mailbox<'_, L>)) {
+        let workers = self.workers;
+        let lease = self.lease(workers);
+        // SAFETY: each worker is below the count, and is given its mailbox once.
+        (0..workers).for_each(|worker| job(unsafe { lease.mailbox(worker) }));
+    }
+
     /// The mailbox of a single worker, for running it without the barrier.
     #[inline]
     pub(crate) fn only_mailbox(&mut self) -> Mailbox<'_, L> {

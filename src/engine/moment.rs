@@ -60,12 +60,6 @@ impl Moment {
         self.step & ROUND_MASK
     }
 
-    /// As [`round`](Self::round) in phase 0, and above all rounds in any other.
-    #[inline(always)]
-    pub(crate) const fn round_in_phase_zero(self) -> u64 {
-        self.step
-    }
-
     /// The same time and phase, in a round that fits in 56 bits.
     #[inline(always)]
     pub(crate) const fn with_round(self, round: u64) -> Self {

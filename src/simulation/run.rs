@@ -4,12 +4,13 @@ use super::Simulation;
 use super::model::{Entity, World};
 use super::partitions::Partitions;
 use super::partitions::balance::Task;
-use super::window::{DeepRounds, Report, Solo};
+use super::window::{DeepRounds, Report, Solo, Unfinished};
 use crate::engine::core::{Core, Ranked};
 use crate::engine::drive::{Backend, Condition, Limit, Outcome, drive};
 use crate::engine::error::{Error, ErrorKind, Failure};
 use crate::engine::id::EntityId;
 use crate::engine::moment::Moment;
+use crate::engine::team::Placement;
 use crate::engine::window::Stretch;
 use crate::time::Time;
 
@@ -195,7 +196,12 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ) -> Report {
         let Self { core, runtime, .. } = self;
         let (stopwatch, windows) = (runtime.balancer.start(), core.stats.windows);
+        let mut unfinished = None;
         let solo = Solo {
+            unfinished: runtime
+                .balancer
+                .should_probe(&self.partitions)
+                .then_some(&mut unfinished),
             last: onward,
             quota: runtime.balancer.quota(),
             clock: &mut core.clock,
@@ -209,6 +215,43 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         runtime
             .balancer
             .record(stopwatch, &report, windows, None, &mut core.stats);
+        match unfinished {
+            Some(unfinished) => self.share_out(unfinished, report),
+            None => report,
+        }
+    }
+
+    /// Finishes on all cores a batch that proved too dear for one, and adds that to its `report`.
+    #[cold]
+    fn share_out(&mut self, unfinished: Unfinished<M, W>, mut report: Report) -> Report {
+        let Unfinished {
+            batch,
+            rest,
+            next_round,
+        } = unfinished;
+        let cores = self.partitions.team.cores();
+        let receivers = Vec::from_iter(rest.iter().map(|item| item.receiver().index()));
+        let workers = cores.min(receivers.len()).max(1);
+        let starts = (1..workers).map(|worker| receivers[worker * receivers.len() / workers]);
+        self.core.stats.rebalances += u64::from(
+            self.partitions
+                .move_to(starts.collect(), self.owner.ids.spawned),
+        );
+
+        let due = batch.without_round();
+        rest.into_iter()
+            .for_each(|item| self.partitions.insert_ahead_of_mail(due, item));
+        // With no window to speak of, all that the rest sends goes by letter, and so comes after the others'.
+        let stretch = Stretch {
+            first: batch,
+            last: batch,
+            window_end: 0,
+        };
+        let later = self.run_together(stretch, batch, |_, deep| deep);
+        next_round
+            .into_iter()
+            .for_each(|item| self.partitions.insert_ahead_of_mail(due, item));
+        report.merge(later);
         report
     }
 
@@ -235,6 +278,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
             partitions,
             ..
         } = self;
+        partitions.takes_turns =
+            runtime.balancer.wants_turns() && partitions.team.placement == Placement::Measured;
         let stopwatch = runtime.balancer.start();
         let task = Task {
             stretch,
@@ -250,7 +295,8 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         core.clock.window.count += report.events;
         core.stats.undone += undone;
         core.stats.count_widths(report.events, 1);
-        core.stats.parallel_windows += u64::from(partitions.layout().workers() > 1);
+        core.stats.parallel_windows +=
+            u64::from(partitions.layout().workers() > 1 && !partitions.takes_turns);
         runtime.balancer.record(
             stopwatch,
             &report,
@@ -277,7 +323,9 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         core.stats.events += report.events;
         core.stats.batches += u64::from(report.batches);
         let serial = self.owner.next_serial().max(stretch.first);
-        let serial = (serial <= stretch.last || serial < report.open).then_some(serial);
+        // A worker that has handed back a batch has not run all of the stretch.
+        let is_due = serial < report.open || serial <= stretch.last && serial < report.next;
+        let serial = is_due.then_some(serial);
         if report.has_output || serial.is_some() {
             self.run_serial_part(report, serial);
         }

@@ -25,6 +25,8 @@ pub(crate) struct Batch<E> {
     next: usize,
     /// Before this place, there are events to fetch.
     fetch_before: usize,
+    /// The end of the order, last first, while that is held back.
+    held: Vec<u32>,
     /// The places of the multicasts, which are also their indices.
     multicasts: Vec<u32>,
     /// Whether a handler has had to look through multicasts for `is_last_in_batch`. A shared context
@@ -39,6 +41,7 @@ impl<E> Default for Batch<E> {
             order: Scratch::new(),
             next: 0,
             fetch_before: 0,
+            held: Vec::new(),
             multicasts: Vec::new(),
             was_searched: AtomicBool::new(false),
         }
@@ -93,6 +96,52 @@ impl<E> Batch<E> {
             }
         }
         self.next = 0;
+    }
+
+    /// Holds back all its events, until they are [released](Self::release).
+    pub(crate) fn hold(&mut self) {
+        self.held.extend(self.order.drain(..).rev());
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_held(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// The numbers of events that have been released, and that are held.
+    pub(crate) fn progress(&self) -> (usize, usize) {
+        (self.order.len(), self.held.len())
+    }
+
+    /// Lets `count` more events run, and the rest of those for the last one's entity.
+    pub(crate) fn release(&mut self, count: usize) {
+        let (least, mut last) = (self.order.len() + count, None);
+        let id = |index: u32| Some(receiver(&self.entries[index as usize]));
+        while let Some(index) = self
+            .held
+            .pop_if(|&mut index| self.order.len() < least || id(index) == last)
+        {
+            last = id(index);
+            self.order.push(index);
+        }
+    }
+
+    /// Whether the held events mean the same as plain sends. One that was for all entities does not, if
+    /// its entity may despawn before it.
+    pub(crate) fn can_hand_back(&self) -> bool {
+        let pairs = self
+            .held
+            .windows(2)
+            .map(|pair| (self.body(pair[0]), self.body(pair[1])));
+        !pairs
+            .into_iter()
+            .any(|(later, earlier)| later.is_for_all() && later.receiver() == earlier.receiver())
+    }
+
+    /// Takes out the events that are held, in order.
+    pub(crate) fn take_held(&mut self) -> impl Iterator<Item = Body<E>> {
+        let held = std::mem::take(&mut self.held).into_iter().rev();
+        held.map(|index| self.entries[index as usize].value.take())
     }
 
     #[inline(always)]
@@ -184,6 +233,7 @@ impl<E> Batch<E> {
         self.entries.trim();
         self.order.clear();
         self.order.trim();
+        self.held = Vec::new();
         self.multicasts.shrink_to(self.order.capacity());
     }
 }

@@ -63,20 +63,19 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         }
     }
 
-    /// Whether the batch's multicasts have fewer members than it has other events. Those would then lose
-    /// more by running out of order than the multicasts would gain.
-    pub(crate) fn has_few_members(&self) -> bool {
-        let members = |body: &Body<M::Event>| match self.queue.table.get(body.slot()?)? {
-            (_, Action::Multicast(part)) => Some(part.multicast.members.len().unwrap_or(u64::MAX)),
+    /// About how many members the batch's multicasts have between them.
+    pub(crate) fn members(&self, roster: &Roster<M>) -> u64 {
+        let members = |Entry { value, .. }: &Entry<Body<M::Event>>| match self
+            .queue
+            .table
+            .get(value.slot().filter(|_| value.is_batch_wide())?)?
+        {
+            (_, Action::Multicast(part)) => {
+                Some(part.multicast.members.len().unwrap_or(roster.len() as u64))
+            }
             _ => None,
         };
-        let members = self
-            .batch
-            .entries
-            .iter()
-            .filter(|entry| entry.value.is_batch_wide())
-            .filter_map(|entry| members(&entry.value));
-        members.fold(0, u64::saturating_add) < self.batch.entries.len() as u64
+        self.batch.entries.iter().filter_map(members).sum()
     }
 
     /// Whether the multicasts that are left in the batch must become plain events.

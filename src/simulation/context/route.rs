@@ -320,7 +320,13 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         if self.is_unordered {
             return self.output.unordered.push((self.id, due, body));
         }
-        self.sent_for_now |= due.ordinal() == self.moment.ordinal();
+        if due.ordinal() == self.moment.ordinal() {
+            self.sent_for_now = true;
+            // The short path counts no rounds, and must not run one that needs counting.
+            if !self.is_alone && self.rules.is_deep(self.moment.next_round()) {
+                self.fence = 0;
+            }
+        }
         // No letter can come before one that is due this soon, and it is for this worker.
         let soon = if self.is_alone {
             self.fence

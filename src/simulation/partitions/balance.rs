@@ -8,8 +8,8 @@ use crate::engine::stats::Stats;
 use crate::engine::team::Placement;
 use crate::mix::mix;
 use crate::simulation::model::{Entity, World};
-use crate::simulation::window::Report;
 use crate::simulation::window::speculate::Speculator;
+use crate::simulation::window::{MOST_QUOTA, Report};
 
 pub(crate) use super::meet::Task;
 
@@ -22,9 +22,14 @@ const QUOTA_GROWTH: f64 = 32.0;
 const WIDE_ENOUGH: f64 = 4.0;
 /// The nanoseconds that speculation and its mail add to an event, besides the copy of its entity.
 const SPECULATION_COST: f64 = 25.0;
+const DOUBTFUL_COST: f64 = 6.0 * SPECULATION_COST;
 /// It is tried only if a window would hold this much work, and this share of the time may be saved.
 const LEAST_SPECULATIVE_WORK: f64 = 5_000.0;
 const LEAST_SPECULATIVE_GAIN: f64 = 0.15;
+/// After this many stretches that gained nothing, workers take turns for as long as those stay this small.
+const WASTED_MEETINGS: u32 = 4;
+const MOST_WORK_IN_TURNS: f64 = 2_500.0;
+const MOST_EVENTS_IN_TURNS: u64 = 512;
 /// After a move, this many stretches in a row are timed.
 const TIMED_AFTER_MOVE: u64 = 256;
 
@@ -35,6 +40,8 @@ pub(crate) struct Balancer {
     quota: u64,
     /// Whether the batches have lately been wide enough to share out as they are.
     has_wide_batches: bool,
+    /// Timed stretches in a row that were short, and took several workers no less than their work.
+    wasted_meetings: u32,
     /// The nanoseconds that copying an entity takes, if that has been timed since the last move.
     copy_cost: Option<f64>,
 }
@@ -46,6 +53,7 @@ impl Default for Balancer {
             governor: Governor::default(),
             quota: FIRST_QUOTA,
             has_wide_batches: false,
+            wasted_meetings: 0,
             copy_cost: None,
         }
     }
@@ -55,6 +63,24 @@ impl Balancer {
     #[inline(always)]
     pub(crate) fn quota(&self) -> u64 {
         self.quota
+    }
+
+    /// Whether the only worker should look out for a dear batch, as nothing is known of its speed.
+    #[inline(always)]
+    pub(crate) fn should_probe<M: Entity<W>, W: World>(
+        &self,
+        partitions: &Partitions<M, W>,
+    ) -> bool {
+        !self.governor.has_measured()
+            && !partitions.team.is_chosen()
+            && partitions.team.placement == Placement::Measured
+    }
+
+    /// Whether several workers should take turns on the calling thread, since meeting costs more than
+    /// their work. That needs no move, which in a large model may never pay.
+    #[inline(always)]
+    pub(crate) fn wants_turns(&self) -> bool {
+        self.wasted_meetings >= WASTED_MEETINGS
     }
 
     /// Whether several workers should speculate, if they may.
@@ -81,7 +107,12 @@ impl Balancer {
     ) {
         match stopwatch.nanos() {
             Some(wall) => self.record_sample(wall, report, windows, busy, stats),
-            None => self.sampler.skip(report.events),
+            None => {
+                self.sampler.skip(report.events);
+                if report.events > MOST_EVENTS_IN_TURNS {
+                    self.wasted_meetings = 0;
+                }
+            }
         }
     }
 
@@ -96,8 +127,15 @@ impl Balancer {
     ) {
         if busy.is_none() && report.events >= self.quota {
             let growth = (SOLO_PASS / wall).min(QUOTA_GROWTH);
-            self.quota = ((report.events as f64 * growth) as u64).clamp(1, 1 << 16);
+            self.quota = ((report.events as f64 * growth) as u64).clamp(1, MOST_QUOTA);
         }
+        let work: f64 = busy.unwrap_or_default().iter().sum();
+        self.wasted_meetings = match busy {
+            Some([_, _, ..]) if work < MOST_WORK_IN_TURNS && work <= wall => {
+                self.wasted_meetings.saturating_add(1)
+            }
+            _ => 0,
+        };
         let (weight, alone) = (self.sampler.record(wall), [wall]);
         let busy = busy.unwrap_or(&alone);
         stats.count_sample(wall, busy, weight);
@@ -168,7 +206,18 @@ impl Balancer {
                 && team.workers_for(batch.0, batch.1) > 1;
             let Some(speculator) = speculator.filter(|_| workers == 1 && !self.has_wide_batches)
             else {
-                return (team.workers_for(load.events, load.work), load.work);
+                // Busy workers may be busy with little but speculating, which only a trial of one can show.
+                let is_in_doubt = speculator.is_some()
+                    && !self.has_wide_batches
+                    && load.work < DOUBTFUL_COST * load.events;
+                return (
+                    if is_in_doubt {
+                        1
+                    } else {
+                        team.workers_for(load.events, load.work)
+                    },
+                    load.work,
+                );
             };
             // A speculative window is likely to hold about this many events.
             let (events, cost) = (

@@ -2,9 +2,10 @@
 
 use super::Partitions;
 use crate::engine::core::Clock;
-use crate::engine::mailbox::Mailbox;
+use crate::engine::mailbox::{Mailbox, Mailboxes};
 use crate::engine::moment::Moment;
 use crate::engine::sampler::Stopwatch;
+use crate::engine::team::Team;
 use crate::engine::window::Stretch;
 use crate::simulation::context::output::Output;
 use crate::simulation::context::shared::Shared;
@@ -156,7 +157,8 @@ impl<M: Entity<W>, W: World> Partitions<M, W> {
         if is_timed {
             self.busy.resize(self.workers.len(), 0.0);
         }
-        self.team.meet(
+        run_all(
+            (!self.takes_turns).then_some(&mut self.team),
             &mut self.workers,
             &mut self.mailboxes,
             work,
@@ -185,5 +187,23 @@ impl<M: Entity<W>, W: World> Partitions<M, W> {
     /// What each worker's handlers have asked for.
     pub(crate) fn outputs(&mut self) -> impl Iterator<Item = &mut Output<M, W>> {
         self.workers.iter_mut().map(|worker| &mut worker.output)
+    }
+}
+
+/// Runs `job` on each worker: with the team if there is one and they are several, and otherwise in turn.
+#[inline(always)]
+pub(super) fn run_all<S: Send, L: Send>(
+    team: Option<&mut Team<Report>>,
+    workers: &mut [S],
+    mailboxes: &mut Mailboxes<L>,
+    job: impl Fn(&mut S, Mailbox<'_, L>) -> Report + Sync,
+    mut collect: impl FnMut(usize, Report),
+) {
+    match team {
+        Some(team) if workers.len() > 1 => team.meet(workers, mailboxes, job, collect),
+        _ => mailboxes.in_turn(|mailbox| {
+            let worker = mailbox.worker();
+            collect(worker, job(&mut workers[worker], mailbox));
+        }),
     }
 }

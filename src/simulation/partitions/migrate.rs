@@ -5,7 +5,7 @@ use crate::engine::id::EntityId;
 use crate::engine::mailbox::{Mailbox, Mailboxes};
 use crate::simulation::model::{Entity, World};
 use crate::simulation::state::body::Body;
-use crate::simulation::state::item::{Action, Item, Named};
+use crate::simulation::state::item::Item;
 use crate::simulation::state::layout::Layout;
 use crate::simulation::state::partition::Partition;
 use crate::simulation::state::roster::Roster;
@@ -96,20 +96,13 @@ impl<M: Entity<W>, W: World> Partitions<M, W> {
                     |body: &Body<_>| has_parts || !keeps.contains(&body.receiver().index());
                 queue.extract(leaves, |due, item| {
                     let mut pack = |item: Item<_, _>| {
-                        mailbox
-                            .slot(layout.owner(item.receiver()))
-                            .events
-                            .enclose(due, item)
+                        let parcel = mailbox.slot(layout.owner(item.receiver()));
+                        parcel.events.enclose(due, item);
                     };
-                    match item {
-                        Item::Named(Named {
-                            name,
-                            action: Action::Multicast(part),
-                        }) => {
-                            let actions = part.split(&layout).into_iter().map(Action::Multicast);
-                            actions.for_each(|action| pack(Item::Named(Named { name, action })));
-                        }
-                        item => pack(item),
+                    if has_parts {
+                        item.split(&layout).into_iter().for_each(pack);
+                    } else {
+                        pack(item);
                     }
                 });
             }

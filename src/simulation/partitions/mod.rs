@@ -36,6 +36,8 @@ pub(crate) struct Partitions<M: Entity<W>, W: World> {
     /// The least moment in the queues and the letters. It is always known while there are letters.
     next: Option<Moment>,
     pub(crate) team: Team<Report>,
+    /// Whether the caller runs all workers itself, one after another.
+    pub(crate) takes_turns: bool,
     /// The nanoseconds that each worker was busy in the last timed stretch.
     busy: Vec<f64>,
 }
@@ -49,6 +51,7 @@ impl<M: Entity<W>, W: World> Default for Partitions<M, W> {
             in_transit: None,
             next: None,
             team: Team::default(),
+            takes_turns: false,
             busy: Vec::new(),
         }
     }
@@ -158,6 +161,14 @@ impl<M: Entity<W>, W: World> Partitions<M, W> {
         }
     }
 
+    /// Adds an item for `due` ahead of the mail that is on its way, where a multicast may need cutting.
+    pub(crate) fn insert_ahead_of_mail(&mut self, due: Moment, item: Item<M::Event, W::Time>) {
+        for item in item.split(&self.layout) {
+            self.queue_ahead_of_mail(item.receiver(), due)
+                .insert(due, item);
+        }
+    }
+
     /// Adds an outside event, which goes first in its batch.
     pub(crate) fn admit(&mut self, due: Moment, to: EntityId, event: M::Event) {
         self.queue_ahead_of_mail(to, due).admit(due, to, event);
@@ -204,8 +215,15 @@ impl<M: Entity<W>, W: World> Partitions<M, W> {
             worker.receive(&mut mailbox, addressees);
             Report::IDLE
         };
-        self.team
-            .meet(&mut self.workers, &mut self.mailboxes, receive, |_, _| {});
+        self.on_each(receive);
+    }
+
+    fn on_each(
+        &mut self,
+        job: impl Fn(&mut Worker<M, W>, Mailbox<'_, LetterOf<M, W>>) -> Report + Sync,
+    ) {
+        let team = (!self.takes_turns).then_some(&mut self.team);
+        meet::run_all(team, &mut self.workers, &mut self.mailboxes, job, |_, _| {});
     }
 
     /// Gives back the memory of bursts that are over.
@@ -219,11 +237,6 @@ impl<M: Entity<W>, W: World> Partitions<M, W> {
             worker.trim();
             Report::IDLE
         };
-        if let [alone] = &mut self.workers[..] {
-            trim(alone, self.mailboxes.only_mailbox());
-        } else {
-            self.team
-                .meet(&mut self.workers, &mut self.mailboxes, trim, |_, _| {});
-        }
+        self.on_each(trim);
     }
 }

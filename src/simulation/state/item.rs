@@ -1,5 +1,8 @@
 //! The forms that a scheduled event takes.
 
+use smallvec::{SmallVec, smallvec};
+
+use super::layout::Layout;
 use super::multicast::Part;
 use crate::engine::error::{ErrorKind, Fault};
 use crate::engine::id::EntityId;
@@ -50,6 +53,22 @@ impl<E, T: Time> Item<E, T> {
             name: Name::unkeyed(from, to),
             action: Action::Traced(event),
         })
+    }
+
+    /// Itself, or if it is a multicast, a part for each worker of the layout.
+    pub(crate) fn split(self, layout: &Layout) -> SmallVec<[Self; 1]> {
+        match self {
+            Self::Named(Named {
+                name,
+                action: Action::Multicast(part),
+            }) => {
+                let actions = part.split(layout).into_iter().map(Action::Multicast);
+                actions
+                    .map(|action| Self::Named(Named { name, action }))
+                    .collect()
+            }
+            item => smallvec![item],
+        }
     }
 
     /// The id that decides which queue it waits in.

@@ -129,6 +129,10 @@ impl<E, T: Time> LocalQueue<E, T> {
         self.arrivals.front().map_or(Moment::NEVER, |&(due, _)| due)
     }
 
+    pub(crate) fn has_arrivals(&self) -> bool {
+        !self.arrivals.is_empty()
+    }
+
     /// The least time of a later phase or an outside event.
     #[inline]
     pub(crate) fn first_outside_main(&self) -> u64 {

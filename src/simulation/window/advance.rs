@@ -2,6 +2,7 @@
 
 use super::Report;
 use super::log::Tally;
+use super::probe::MOST_PROBED;
 use super::run::{Mode, Ran, Runner};
 use crate::engine::moment::Moment;
 use crate::queue::calendar::Entry;
@@ -42,7 +43,9 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     /// Gets the next event ready for one of the two other sources, or says that the work has ended.
     #[inline(never)]
     pub(super) fn advance(&mut self) -> bool {
-        if let Some(began) = self.batch_began.take() {
+        if self.cx.batch.is_held() {
+            return self.go_on_probing();
+        } else if let Some(began) = self.batch_began.take() {
             self.end_batch(self.events() - began);
         }
         match self.mode {
@@ -118,17 +121,12 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         }
         self.batch_began = Some(self.events());
         self.batches += 1;
-        let takes_now =
-            moment.phase() == 0 && moment.round() + 1 < self.cx.rules.rounds_at(moment).into();
-        let cx = &mut self.cx;
-        cx.is_direct =
-            cx.is_alone && cx.batch.entries.len() < WIDE && cx.queue.calendar(0).is_short();
-        self.set_guard(moment.ordinal(), takes_now);
+        self.choose_route(moment, self.cx.batch.entries.len() < WIDE);
+        self.set_guard(moment.ordinal());
         let cx = &mut self.cx;
         let len = cx.batch.entries.len();
         cx.moment = moment;
         cx.events = cx.events.wrapping_add(len as u64);
-        cx.addressable = cx.visible;
 
         let shared = cx.shared;
         if cx.queue.table.counts().parts > 0 || shared.tracer.is_some() || shared.shuffle.is_some()
@@ -137,7 +135,10 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         } else {
             cx.batch.sort(self.sorter, cx.own.clone());
         }
-        if len > 1 && (self.many_entities || self.many_stored && self.cx.batch.has_stored()) {
+        if self.may_probe() {
+            self.begin_probe();
+        } else if len > 1 && (self.many_entities || self.many_stored && self.cx.batch.has_stored())
+        {
             self.cx.batch.fetch_ahead();
             self.cx
                 .batch
@@ -167,6 +168,13 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     /// Orders a batch that may have multicasts, or is traced or shuffled.
     #[inline(never)]
     fn arrange_unusual_batch(&mut self) {
+        // A probe can stop only among plain events. Others lose more by running out of order than a
+        // smaller multicast would gain.
+        let least = if self.may_probe() {
+            MOST_PROBED
+        } else {
+            self.cx.batch.entries.len() as u64
+        };
         let (shared, cx) = (self.cx.shared, &mut self.cx);
         if shared.tracer.is_some() {
             cx.store_traced();
@@ -181,7 +189,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
                 .any(|entry| entry.value.is_batch_wide())
         {
             cx.is_direct = false;
-            if cx.must_expand() || cx.has_few_members() {
+            if cx.must_expand() || cx.members(self.roster) < least {
                 cx.batch.keep_order();
             } else {
                 cx.batch

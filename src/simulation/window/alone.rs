@@ -51,6 +51,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
             (cx.window_end, cx.visible, cx.addressable) =
                 (window.end, solo.ids.visible, solo.ids.visible);
         }
+        self.update_attention();
     }
 
     /// Adds the events since it was last called to the count of a window under a lookahead.

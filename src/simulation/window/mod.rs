@@ -4,11 +4,13 @@ mod advance;
 mod alone;
 mod horizon;
 mod log;
+mod probe;
 mod run;
 mod short;
 pub(super) mod speculate;
 
 pub(crate) use horizon::Horizon;
+pub(crate) use probe::Unfinished;
 
 use super::context::batch::Batch;
 use super::context::order::Sorter;
@@ -31,6 +33,9 @@ use crate::engine::stats::Stats;
 use crate::engine::window::Stretch;
 use run::Mode;
 use speculate::{Ahead, Speculator};
+
+/// The greatest [`Solo::quota`].
+pub(crate) const MOST_QUOTA: u64 = 1 << 16;
 
 pub(crate) type LetterOf<M, W> = Letter<<M as Entity<W>>::Event, <W as World>::Time>;
 pub(crate) type PartitionOf<M, W> =
@@ -80,6 +85,8 @@ pub(crate) struct Solo<'a, 'c, M: Entity<W>, W: World> {
     pub(crate) last: Moment,
     /// After this many events it opens no further window, so that the caller can review its speed.
     pub(crate) quota: u64,
+    /// Set if it may hand back the rest of a dear batch.
+    pub(crate) unfinished: Option<&'a mut Option<Unfinished<M, W>>>,
     pub(crate) clock: &'a mut Clock<W::Time>,
     pub(crate) ids: &'a mut IdCounts,
     pub(crate) stats: &'a mut Stats,

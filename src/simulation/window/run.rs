@@ -11,6 +11,7 @@ use super::speculate::{Ahead, Speculator};
 use super::{DeepRounds, Horizon, Job, LetterOf, Report, Solo, Worker};
 use crate::engine::id::EntityId;
 use crate::engine::moment::Moment;
+use crate::engine::sampler::Stopwatch;
 use crate::simulation::context::Context;
 use crate::simulation::context::fan_out::NO_MEMBER;
 use crate::simulation::context::order::Sorter;
@@ -18,6 +19,7 @@ use crate::simulation::model::{Entity, World};
 use crate::simulation::state::body::Body;
 use crate::simulation::state::partition::Partition;
 use crate::simulation::state::roster::Roster;
+use crate::time::{Ordinal, Time};
 
 /// Entities and keyed events that take more bytes than this are fetched into the cache early.
 const CACHED_BYTES: usize = 128 << 10;
@@ -50,11 +52,16 @@ pub(crate) struct Runner<'a, 'c, M: Entity<W>, W: World> {
     /// The events that were alone at their time, each of which is a batch, and how many there may be.
     pub(super) lone: u64,
     pub(super) most_lone: u64,
-    /// Such an event's round must be below this.
-    pub(super) lone_rounds: u64,
-    /// Whether [`attend`](Self::attend) has nothing to do for each, but perhaps to ask whether to go on.
-    pub(super) is_plain: bool,
+    /// From this ordinal on, each such event needs more than the least. It may only have to ask whether to go on.
+    pub(super) attend_from: u64,
     pub(super) is_watched: bool,
+    pub(super) is_only_watched: bool,
+    /// For whole-number times: the ordinals in a lookahead, less one.
+    pub(super) lookahead_less_one: u64,
+    /// 1 if events for the current time need no checks, and otherwise 0.
+    pub(super) takes_now: u64,
+    /// Started with a batch that is being probed.
+    pub(super) probe: Stopwatch,
     /// The number of batches when the short path was last offered the next.
     pub(super) offered_at: u64,
 
@@ -92,6 +99,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         };
         let [many_entities, many_stored] =
             [size_of_val(roster.slots()), queue.table.bytes()].map(|bytes| bytes > CACHED_BYTES);
+        let zero = W::Time::ZERO.ordinal();
         let cx = Context {
             id: EntityId::SERIAL,
             slot: usize::MAX,
@@ -132,11 +140,15 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             most_lone: solo
                 .filter(|_| job.rules.lookahead.is_none())
                 .map_or(u64::MAX, |solo| solo.quota),
-            lone_rounds: 0,
-            is_plain: solo.is_some()
+            attend_from: 0,
+            is_only_watched: solo.is_some()
                 && job.rules.lookahead.is_none()
                 && !many_entities
                 && !many_stored,
+            lookahead_less_one: (job.rules.reach(zero))
+                .map_or(0, |reach| (reach - zero).saturating_sub(1)),
+            takes_now: 0,
+            probe: Stopwatch::start(false),
             is_watched: solo.is_some_and(|solo| solo.inbox.is_some() || solo.condition.is_set()),
             offered_at: 0,
             batches: 0,
@@ -147,6 +159,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             next: Moment::NEVER,
             mode,
         };
+        runner.update_attention();
         M::handle_all(&mut runner);
         runner.cx.batch.clear();
         let ran = runner.finish();

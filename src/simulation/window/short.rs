@@ -1,11 +1,13 @@
 //! The short path: from one batch of a few events to the next, for as long as nothing else is due.
 
+use super::MOST_QUOTA;
 use super::run::{Mode, Runner};
-use crate::engine::rules::DEEP_ROUND;
+use crate::engine::moment::Moment;
 use crate::prefetch::prefetch;
 use crate::simulation::context::batch::AHEAD;
 use crate::simulation::model::{Entity, World};
 use crate::simulation::state::body::Body;
+use crate::time::Ordinal;
 
 /// It takes batches of up to this many events.
 const SHORT: usize = 8;
@@ -29,7 +31,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
             return false;
         } else if self.cx.queue.table.counts().stale > 0 && self.cx.queue.shed_head() {
             return true;
-        } else if self.cx.shared.shuffle.is_some() {
+        } else if self.cx.shared.shuffle.is_some() || self.may_probe() {
             return false;
         }
         let Some((time, len @ 2..)) = self.cx.queue.short_batch(SHORT) else {
@@ -56,28 +58,23 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     /// Moves the clock to the next batch in phase 0 of `time`, unless something else must come first.
     #[inline(always)]
     fn begin_shortly(&mut self, time: u64) -> bool {
-        let moment = self.cx.moment.next_at(time);
         if time >= self.cx.fence
-            || moment.round_in_phase_zero() >= self.lone_rounds
             || self.lone >= self.most_lone
+            || time >= self.attend_from && !self.attend(time)
         {
             return false;
-        } else if self.is_plain {
-            if self.is_watched && !self.may_go_on() {
-                return false;
-            }
-            self.cx.guard = time.wrapping_sub(self.cx.is_direct.into());
-        } else if !self.attend(time) {
-            return false;
         }
-        self.cx.moment = moment;
+        self.cx.moment = self.cx.moment.next_at(time);
+        self.set_guard(time);
         true
     }
 
     /// Does for a lone event at `time` what a plain model on one worker needs none of, and says whether it may run.
     #[inline(always)]
     fn attend(&mut self, time: u64) -> bool {
-        if time >= self.cx.window_end {
+        if self.is_only_watched {
+            return self.may_go_on();
+        } else if time >= self.cx.window_end {
             let may_run = match self.mode {
                 Mode::Speculative(speculator, ..) => (speculator.admit_lone)(self, time),
                 _ => self.open_window(time),
@@ -92,20 +89,45 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         if self.many_entities || self.many_stored {
             self.fetch(self.cx.queue.upcoming(AHEAD));
         }
-        self.set_guard(time, true);
         true
     }
 
-    /// Lets events for any time after the guard skip their checks. `takes_now` says whether the batch
-    /// at `now` can be followed by another round in phase 0.
+    /// Lets a batch at `now` skip the checks of events for a time after the guard.
     #[inline(always)]
-    pub(super) fn set_guard(&mut self, now: u64, takes_now: bool) {
+    pub(super) fn set_guard(&mut self, now: u64) {
         let cx = &mut self.cx;
-        cx.guard = if cx.rules.lookahead.is_some() {
-            let reach = cx.rules.reach(now);
-            reach.map_or(u64::MAX, |reach| reach.saturating_sub(1).max(now))
+        cx.guard = if W::Time::INFINITY.is_none() {
+            now.saturating_add(self.lookahead_less_one)
+                .wrapping_sub(self.takes_now)
+        } else if cx.rules.lookahead.is_some() {
+            (cx.rules.reach(now)).map_or(u64::MAX, |reach| reach.saturating_sub(1).max(now))
         } else {
-            now.wrapping_sub(u64::from(takes_now && cx.is_direct))
+            now.wrapping_sub(self.takes_now)
+        };
+    }
+
+    /// Chooses the way for what a batch at `moment`, and those after it on the short path, will send.
+    #[inline(always)]
+    pub(super) fn choose_route(&mut self, moment: Moment, is_narrow: bool) {
+        let cx = &mut self.cx;
+        cx.addressable = cx.visible;
+        cx.is_direct = cx.is_alone && is_narrow && cx.queue.calendar(0).is_short();
+        // The short path counts no rounds, so all that it could run must be within the limit.
+        let has_rounds = moment.round() + MOST_QUOTA + 1 < cx.rules.rounds_at(moment).into();
+        self.takes_now = u64::from(
+            cx.is_direct && has_rounds && cx.rules.lookahead.is_none() && moment.phase() == 0,
+        );
+    }
+
+    /// Has the short path attend to each event that needs it.
+    #[inline(always)]
+    pub(super) fn update_attention(&mut self) {
+        let cx = &self.cx;
+        self.attend_from = match cx.rules.lookahead {
+            _ if !cx.is_alone || self.many_entities || self.many_stored => 0,
+            Some(_) => cx.window_end,
+            None if self.is_watched => 0,
+            None => u64::MAX,
         };
     }
 
@@ -135,13 +157,13 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
             return false;
         };
         cx.fence = cx.queue.first_outside_main().min(cx.last.ordinal());
-        cx.is_direct = cx.is_alone && cx.queue.calendar(0).is_short();
-        cx.addressable = cx.visible;
-        // The last round may send nothing for its own time, so it needs the checks.
-        self.lone_rounds = u64::from(cx.rules.rounds_at(cx.moment)) - 1;
-        if !cx.is_alone {
-            self.lone_rounds = self.lone_rounds.min(DEEP_ROUND);
+        let (is_open, moment) = (time < cx.fence, cx.moment.next_at(time));
+        // A deep round of several workers must be counted first.
+        if !cx.is_alone && cx.rules.is_deep(moment) {
+            cx.fence = 0;
+            return false;
         }
-        time < cx.fence
+        self.choose_route(moment, true);
+        is_open
     }
 }
