@@ -88,6 +88,17 @@ impl<T: Time> ProcessError<T> {
     }
 }
 
+impl ProcessError<u64> {
+    /// Turns the ordinal of its time into the time.
+    pub(super) fn typed<T: Time>(self) -> ProcessError<T> {
+        ProcessError {
+            kind: self.kind,
+            process: self.process,
+            time: T::from_ordinal(self.time),
+        }
+    }
+}
+
 impl fmt::Display for ProcessErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

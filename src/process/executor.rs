@@ -15,9 +15,11 @@ use crate::engine::error::message as panic_message;
 
 type Future = Pin<Box<dyn Body>>;
 
+/// Begins an event. The simulation has its own limit for a chain of those.
 #[inline]
 pub(super) fn set_time<T: ProcessTime>(scheduler: &mut Scheduler, time: T) {
     scheduler.now = Now::new::<T>(time.ordinal());
+    scheduler.rounds.restart();
 }
 
 /// Takes turns until none is left at the present time. `advance` is then given the next timer's time,
@@ -95,7 +97,7 @@ fn next_task<T: ProcessTime>(
 fn end_livelock(runtime: &mut Runtime, id: TaskId) -> TaskId {
     runtime.scheduler.running = Some(id);
     runtime.scheduler.task(id).state = State::Cancelled;
-    runtime.fail(ProcessErrorKind::RoundLimit(runtime.scheduler.round_limit));
+    runtime.fail(ProcessErrorKind::RoundLimit(runtime.scheduler.rounds.limit));
     id
 }
 

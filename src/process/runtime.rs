@@ -68,11 +68,9 @@ fn count_scopes(change: i32) {
 impl Runtime {
     pub(super) fn new() -> Box<Self> {
         static CREATED: AtomicU32 = AtomicU32::new(0);
-        let mut scheduler = Scheduler::default();
-        scheduler.round_limit = 1_000_000;
         Box::new(Self {
             id: RuntimeId(CREATED.fetch_add(1, Relaxed)),
-            scheduler,
+            scheduler: Scheduler::default(),
             objects: Objects::default(),
             entity: None,
             seed: 0,

@@ -20,6 +20,7 @@ const MOST_BINS: u32 = 1 << 18;
 /// assert!((waits.quantile(0.9) - 91.0).abs() < 0.5);
 /// ```
 #[derive(Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Tally {
     moments: Variance,
     /// The finite observations.
@@ -99,6 +100,26 @@ impl Tally {
 impl Default for Tally {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+/// Two are equal if all their statistics are, bit for bit.
+impl PartialEq for Tally {
+    fn eq(&self, other: &Self) -> bool {
+        let state = |tally: &Self| {
+            let figures = [
+                tally.mean(),
+                tally.standard_deviation(),
+                tally.min(),
+                tally.max(),
+            ];
+            (
+                tally.count(),
+                figures.map(f64::to_bits),
+                tally.sketch.to_java_bytes(),
+            )
+        };
+        state(self) == state(other)
     }
 }
 

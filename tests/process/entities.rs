@@ -113,6 +113,22 @@ fn a_message_comes_after_the_sleeps_of_its_time() {
 }
 
 #[test]
+fn many_messages_at_one_time_are_no_endless_chain() {
+    let mut simulation = Model::<()>::default();
+    let main = async |env: Env<_>| {
+        env.set_round_limit(10);
+        while env.inbox().get().await < 99 {}
+        env.emit(());
+    };
+    let id = Processes::new(main).start(&mut simulation).unwrap();
+    for number in 0..100 {
+        simulation.send(id, Event::Message(number), 1).unwrap();
+    }
+    simulation.run().unwrap();
+    assert_eq!(simulation.drain_records().len(), 1);
+}
+
+#[test]
 fn a_failure_ends_one_process_and_the_run_goes_on() {
     let mut simulation = Model::default();
     let main = async |env: Env<_>| {

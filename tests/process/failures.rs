@@ -105,7 +105,7 @@ fn handles_of_another_entity() {
         failure(async move |_| signal.fire(())),
         failure(async move |own| {
             let held = own.resource(1).acquire().await;
-            env.spawn(async { drop(held) })
+            env.spawn(async { drop(held) });
         }),
     ];
     assert_eq!(kinds, [const { Kind::ForeignHandle }; 6]);

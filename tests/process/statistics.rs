@@ -36,6 +36,19 @@ fn a_tally_matches_the_sorted_observations() {
     }
 }
 
+#[cfg(feature = "serde")]
+#[test]
+fn statistics_can_be_saved() {
+    let saved = (
+        Tally::new(),
+        Tally::from_iter([-1.0, 0.0, 2.0, 9.0]),
+        Level::new(1.0, 2.0),
+    );
+    let bytes = postcard::to_allocvec(&saved).unwrap();
+    assert_eq!(postcard::from_bytes(&bytes), Ok(saved.clone()));
+    assert_ne!(saved.1, Tally::from_iter([-1.0, 0.0, 3.0, 9.0]));
+}
+
 #[test]
 fn what_is_not_known_is_nan() {
     let all = |tally: Tally| [tally.mean(), tally.min(), tally.max(), tally.quantile(0.5)];

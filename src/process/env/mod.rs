@@ -28,7 +28,7 @@ type Delay<W> = <<W as World>::Time as Time>::Delay;
 /// are integers, and with `Env<(), Timed<Nanos>>` they are `Duration`s.
 pub struct Env<M = (), W = Timed<FloatTime>> {
     runtime: RuntimeId,
-    types: PhantomData<fn(M, W) -> (M, W)>,
+    types: PhantomData<fn(M, W)>,
 }
 
 impl<M, W> Env<M, W> {
@@ -164,7 +164,7 @@ impl<M, W> Env<M, W> {
     /// error. The default is a million.
     pub fn set_round_limit(self, rounds: u32) {
         self.runtime
-            .with(|runtime| runtime.scheduler.round_limit = rounds);
+            .with(|runtime| runtime.scheduler.rounds.limit = rounds);
     }
 
     /// This entity's random stream.

@@ -1,4 +1,6 @@
-//! The two ways to run processes: as an entity of a simulation, or alone.
+//! Processes as an entity of a simulation.
+
+mod alone;
 
 use std::{fmt, mem};
 
@@ -13,6 +15,7 @@ use super::time::{Clock, ProcessTime};
 use super::{executor, stream, waiting};
 use crate::{Context, Entity, EntityId, Error, EventKey, FloatTime, Simulation, Time, Timed};
 use crate::{World, after};
+pub use alone::run;
 
 /// An event of a [`Processes`] entity.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -53,9 +56,9 @@ pub enum Event<M = ()> {
 /// A future can be neither cloned nor saved. So snapshots, checkpoints and speculation do not compile
 /// for a model with processes:
 ///
-/// ```compile_fail,E0277
-/// fn branch(_: impl Clone) {}
-/// branch(cotick::process::Processes::new(async |_: cotick::process::Env| {}));
+/// ```compile_fail
+/// # use cotick::{Simulation, Timed, process::Processes};
+/// Simulation::<Processes<(), Timed<u64>>, Timed<u64>>::default().snapshot();
 /// ```
 pub struct Processes<M = (), W: World = Timed<FloatTime>> {
     /// Only a `Scope` ever takes it.
@@ -165,7 +168,7 @@ impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Processes<M, W> {
             }
         }
         for failure in runtime.failures.drain(..) {
-            cx.fail(typed::<W::Time>(failure));
+            cx.fail(failure.typed::<W::Time>());
         }
     }
 
@@ -239,14 +242,6 @@ fn next_time<T: Time>(runtime: &Runtime) -> Option<T> {
     runtime.scheduler.timers.next_time().map(T::from_ordinal)
 }
 
-fn typed<T: Time>(failure: ProcessError<u64>) -> ProcessError<T> {
-    ProcessError {
-        kind: failure.kind,
-        process: failure.process,
-        time: T::from_ordinal(failure.time),
-    }
-}
-
 impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Entity<W> for Processes<M, W> {
     type Event = Event<M>;
 
@@ -266,53 +261,5 @@ impl<M, W: World> Drop for Processes<M, W> {
 impl<M, W: World> fmt::Debug for Processes<M, W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Processes").finish_non_exhaustive()
-    }
-}
-
-/// Runs `main`, and the processes that it spawns, on this thread, and returns its output.
-///
-/// The run ends at the time at which `main` returns, and the processes that are left are dropped. To let
-/// them finish, await [`Env::idle`] first. `seed` decides all [random streams](Env::stream).
-///
-/// # Errors
-///
-/// The first failure of any process, or a [deadlock](ProcessErrorKind::Deadlock) of the main one.
-pub fn run<T: ProcessTime, F: Future<Output: Send + 'static> + Send>(
-    seed: u64,
-    main: impl FnOnce(Env<(), Timed<T>>) -> F + Send + 'static,
-) -> Result<F::Output, ProcessError<T>> {
-    let (mut processes, main) = Processes::with_main(main, |main| main);
-    processes.begin(None, seed, T::ZERO);
-    let _scope = Scope::new(&mut processes.runtime);
-    let outcome = run_to_end::<T, _>(&main);
-    with_current(|runtime| {
-        let output = outcome.map_err(|kind| runtime.fail(kind));
-        match runtime.failures.drain(..).next() {
-            Some(failure) => Err(typed(failure)),
-            None => Ok(output.expect("an error was recorded")),
-        }
-    })
-}
-
-fn run_to_end<T: ProcessTime, R: Send + 'static>(main: &Process<R>) -> Result<R, ProcessErrorKind> {
-    loop {
-        executor::run(|_: T| true);
-        let (has_ended, is_stuck) = with_current(|runtime| {
-            let effects = &mut Mail::<(), Timed<T>>::of(runtime).effects;
-            let is_stopped = effects
-                .drain(..)
-                .any(|effect| matches!(effect, Effect::Stop));
-            runtime.needs_attention = false;
-            (
-                is_stopped || !runtime.failures.is_empty(),
-                runtime.scheduler.timers.next_time().is_none(),
-            )
-        });
-        if has_ended || !main.id().is_alive() {
-            return main.take_output().ok_or(ProcessErrorKind::Unfinished);
-        } else if is_stuck {
-            let waiting = with_current(|runtime| waiting::list::<T>(runtime));
-            return Err(ProcessErrorKind::Deadlock(waiting));
-        }
     }
 }

@@ -1,0 +1,148 @@
+//! Decides which of one entity's processes runs next. It runs none of the user's code.
+//!
+//! At one time, the order is SimPy's: first the processes that have just been spawned, interrupted or
+//! cancelled, then those whose sleep ends, then those that were woken at this time. Each is FIFO.
+
+mod rounds;
+mod waits;
+
+use std::collections::VecDeque;
+use std::mem;
+use std::pin::Pin;
+
+use super::slots::Slots;
+use super::task::{Body, Extras, State, Task, TaskId, WaitId, Watchers};
+use super::time::Now;
+use super::timers::{Sleeper, Timers};
+use rounds::Rounds;
+use waits::Registration;
+pub(super) use waits::{ROOT_WAKER, Target, is_root};
+
+#[derive(Clone, Copy)]
+enum Queued {
+    Task(TaskId),
+    /// A sleep with no delay ends, unless it was dropped.
+    Yield(WaitId),
+    Dispatch(u32),
+}
+
+pub(super) enum Turn {
+    Task(TaskId),
+    /// This object serves its queue.
+    Dispatch(u32),
+    /// A task's, after too many rounds at one time.
+    Livelock(TaskId),
+}
+
+#[derive(Default)]
+pub(super) struct Scheduler {
+    pub(super) now: Now,
+    pub(super) running: Option<TaskId>,
+    pub(super) tasks: Slots<Task>,
+    pub(super) waits: Slots<Registration>,
+    pub(super) timers: Timers,
+    idle_watchers: Watchers,
+    urgent: VecDeque<TaskId>,
+    woken: VecDeque<Queued>,
+    /// The serial number of each `Yield` in `woken`, whose entries thus fit in registers.
+    yields: VecDeque<u64>,
+    pub(super) rounds: Rounds,
+    spawned: u64,
+    registered: u64,
+}
+
+impl Scheduler {
+    #[inline(always)]
+    pub(super) fn task(&mut self, task: TaskId) -> &mut Task {
+        &mut self.tasks[task]
+    }
+
+    /// Returns the new task and its number.
+    #[inline(always)]
+    pub(super) fn spawn<F: Body + 'static>(&mut self, body: Pin<Box<F>>) -> (TaskId, u64) {
+        let number = self.spawned;
+        self.spawned += 1;
+        let task = self.tasks.insert(|| Task::new(body, number));
+        self.urgent.push_back(task);
+        (task, number)
+    }
+
+    pub(super) fn cancel(&mut self, task: TaskId) {
+        self.task(task).state = State::Cancelled;
+        self.task(task).wakeups += 1;
+        self.urgent.push_back(task);
+    }
+
+    /// Frees a task's index if it has ended and nothing refers to it. The caller drops what is returned,
+    /// since that runs the user's code.
+    #[inline(always)]
+    pub(super) fn collect(&mut self, task: TaskId) -> Option<Box<Extras>> {
+        let found = self.task(task);
+        let is_garbage = found.state == State::Ended && found.wakeups == 0 && !found.is_joinable;
+        is_garbage.then(|| self.tasks.remove(task).extras)?
+    }
+
+    /// The next turn. When none is left at the present time, `advance` is given the next timer's, and
+    /// may return it as the new time.
+    #[inline(always)]
+    pub(super) fn next_turn(
+        &mut self,
+        mut advance: impl FnMut(u64) -> Option<Now>,
+    ) -> Option<Turn> {
+        loop {
+            let queued = if let Some(task) = self.urgent.pop_front() {
+                Queued::Task(task)
+            } else if let Some(time) = self.timers.next_time()
+                && (self.woken.is_empty() || time <= self.now.ordinal)
+            {
+                if time > self.now.ordinal {
+                    self.now = advance(time)?;
+                }
+                match self.timers.fire()? {
+                    Sleeper::Task(task) => return Some(Turn::Task(task)),
+                    Sleeper::Wait(wait) => Queued::Task(self.mark_woken(wait)?),
+                }
+            } else if let Some(queued) = self.woken.pop_front() {
+                queued
+            } else {
+                self.wake_idle()?
+            };
+            let task = match queued {
+                Queued::Task(task) => task,
+                Queued::Dispatch(object) => return Some(Turn::Dispatch(object)),
+                Queued::Yield(wait) => match self.end_yield(wait) {
+                    Some(task) => task,
+                    None => continue,
+                },
+            };
+            return Some(self.count_turn(task));
+        }
+    }
+
+    #[cold]
+    fn wake_idle(&mut self) -> Option<Queued> {
+        let watchers = mem::take(&mut self.idle_watchers);
+        self.wake_all(watchers);
+        self.woken.pop_front()
+    }
+
+    #[inline(always)]
+    fn count_turn(&mut self, task: TaskId) -> Turn {
+        let queued = self.urgent.len() + self.woken.len();
+        if self
+            .rounds
+            .count(self.now.ordinal, queued, self.tasks.peak())
+            && self.tasks[task].state == State::Alive
+        {
+            self.rounds.restart();
+            return Turn::Livelock(task);
+        }
+        Turn::Task(task)
+    }
+
+    /// Has an object serve its queue once the turns that are already due have run.
+    #[inline(always)]
+    pub(super) fn defer_dispatch(&mut self, object: u32) {
+        self.woken.push_back(Queued::Dispatch(object));
+    }
+}
