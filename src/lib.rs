@@ -25,7 +25,6 @@
 #[cfg(feature = "serde")]
 mod checkpoint;
 mod clock;
-#[allow(dead_code, unused_imports)]
 mod encoding;
 mod engine;
 mod executor;

@@ -100,6 +100,7 @@ impl<R: Read> FrameReader<R> {
         Ok(len > 0)
     }
 
+    #[cfg(feature = "serde")]
     pub(crate) fn into_input(self) -> R {
         self.input
     }

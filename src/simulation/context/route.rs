@@ -208,7 +208,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         )
     }
 
-    #[inline(always)]
+    /// It is out of line, so that a handler stays small enough to be inlined in [`fan_out`](super::fan_out).
+    #[inline(never)]
     pub(super) fn post_multicast_once(&mut self, group: Group, event: M::Event, when: When<W::Time>)
     where
         M::Event: Clone,

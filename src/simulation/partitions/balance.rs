@@ -22,7 +22,8 @@ const QUOTA_GROWTH: f64 = 32.0;
 const WIDE_ENOUGH: f64 = 4.0;
 /// The nanoseconds that speculation and its mail add to an event, besides the copy of its entity.
 const SPECULATION_COST: f64 = 25.0;
-const DOUBTFUL_COST: f64 = 6.0 * SPECULATION_COST;
+/// Speculating workers whose events cost less than this in all may be no faster than one.
+const DOUBTFUL_COST: f64 = 4.5 * SPECULATION_COST;
 /// It is tried only if a window would hold this much work, and this share of the time may be saved.
 const LEAST_SPECULATIVE_WORK: f64 = 5_000.0;
 const LEAST_SPECULATIVE_GAIN: f64 = 0.15;
