@@ -29,4 +29,3 @@ mod sync;
 mod time;
 
 pub(crate) use queue::concurrent::ConcurrentEventQueue;
-pub(crate) use time::Time;
