@@ -206,12 +206,14 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                     Body::stored(EntityId::MULTICAST, next.phase(), reference, false),
                 );
                 if let Some(multicast) = event {
-                    fault = catch(|| self.send_parts(next, name, multicast, true)).err();
+                    fault = catch(|| self.send_parts(next, name, multicast, true))
+                        .err()
+                        .map(Box::new);
                 }
             }
             if let Some(fault) = fault {
                 let value = Failure {
-                    error: Error::new(fault, first.time(), None),
+                    error: Error::new(*fault, first.time(), None),
                     event: None,
                 };
                 self.core.failures.push(Ranked {

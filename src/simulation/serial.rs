@@ -156,7 +156,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         }
         fault
             .into_iter()
-            .for_each(|fault| self.fault_in_serial(moment, fault));
+            .for_each(|fault| self.fault_in_serial(moment, *fault));
         event
     }
 

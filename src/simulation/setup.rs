@@ -138,7 +138,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         self
     }
 
-    /// Sets the seed of all [random streams](Random). The default is 0.
+    /// Sets the seed of all [random streams](crate::Random). The default is 0.
     #[must_use]
     pub fn seed(mut self, seed: u64) -> Self {
         self.shared.seed = seed;

@@ -154,15 +154,11 @@ impl<E> Batch<E> {
         &self.multicasts[passed..]
     }
 
-    pub(crate) fn next_multicast(&self) -> Option<&Body<E>> {
+    /// The multicasts that have yet to begin.
+    pub(crate) fn later_multicasts(&self) -> impl ExactSizeIterator<Item = &Body<E>> {
         self.multicasts_ahead()
-            .first()
+            .iter()
             .map(|&index| self.body(index))
-    }
-
-    /// How many multicasts have yet to begin.
-    pub(crate) fn multicasts_left(&self) -> usize {
-        self.multicasts_ahead().len()
     }
 
     /// Whether a sample of its entries has a stored item.

@@ -83,10 +83,15 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         } = self.queue.open(reference, self.moment, is_alive);
         if let Some(next) = next {
             // The next occurrence is scheduled first, so that the handler can cancel it.
-            self.route(next, Body::stored(self.id, next.phase(), reference, false));
+            let body = Body::stored(self.id, next.phase(), reference, false);
+            if self.is_plainly_valid(self.id, next) {
+                self.route_plainly(next, body);
+            } else {
+                self.route(next, body);
+            }
         }
         if let Some(fault) = fault {
-            self.record_failure(fault, None, None);
+            self.record_failure(*fault, None, None);
         }
         if is_despawn {
             self.drop_entity(roster);

@@ -9,6 +9,7 @@ use super::Context;
 use super::order::Sorter;
 use crate::engine::error::catch;
 use crate::engine::id::EntityId;
+use crate::prefetch::prefetch_all;
 use crate::queue::calendar::Entry;
 use crate::simulation::key::Name;
 use crate::simulation::model::{Entity, World};
@@ -40,14 +41,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         else {
             return;
         };
-        if let Some(next) = self
-            .batch
-            .next_multicast()
-            .and_then(|body| self.queue.table.get(body.slot()?))
-            && let (_, Action::Multicast(next)) = next
-        {
-            next.multicast.members.fetch(&next.ids);
-        }
+        self.fetch_multicasts();
         fan_out(self, roster, &part);
         self.next_member = NO_MEMBER;
         self.drop_part(part);
@@ -55,6 +49,20 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             self.expand_multicasts(roster);
             self.batch.sort(sorter, self.own.clone());
         }
+    }
+
+    /// Starts to bring the next multicast's members into the cache, and the one after it.
+    #[inline]
+    fn fetch_multicasts(&self) {
+        let part = |body: &Body<M::Event>| match self.queue.table.get(body.slot()?)? {
+            (_, Action::Multicast(part)) => Some(&**part),
+            _ => None,
+        };
+        let mut parts = self.batch.later_multicasts().take(2).filter_map(part);
+        if let Some(next) = parts.next() {
+            next.multicast.members.fetch(&next.ids);
+        }
+        parts.for_each(|later| prefetch_all(later));
     }
 
     fn drop_part(&mut self, part: Box<Part<M::Event>>) {
@@ -84,7 +92,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         shared.fan_out.get().is_none()
             || shared.shuffle.is_some()
             || shared.tracer.is_some()
-            || self.batch.was_searched.load(Relaxed) && self.batch.multicasts_left() > MOST_SEARCHED
+            || self.batch.was_searched.load(Relaxed)
+                && self.batch.later_multicasts().len() > MOST_SEARCHED
     }
 
     /// Replaces the batch by what has yet to run, with an entry for each member of a multicast. It must

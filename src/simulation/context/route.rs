@@ -24,7 +24,7 @@ const FULL_LETTER: usize = 128;
 impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// The check of nearly every event: two comparisons that do not depend on who it is for.
     #[inline(always)]
-    fn is_plainly_valid(&self, to: EntityId, due: Moment) -> bool {
+    pub(super) fn is_plainly_valid(&self, to: EntityId, due: Moment) -> bool {
         due.ordinal() > self.guard && to.index() < self.addressable
     }
 

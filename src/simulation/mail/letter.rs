@@ -136,13 +136,9 @@ impl<E, T: Time> Letter<E, T> {
 
     /// Drops what the batches from `horizon` on have sent, and the entries with these ascending
     /// numbers. All entries must be stamped.
-    pub(crate) fn retract(
-        &mut self,
-        horizon: Moment,
-        numbers: impl Iterator<Item = usize> + Clone,
-    ) {
+    pub(crate) fn retract(&mut self, horizon: Moment, numbers: &[usize]) {
         let kept = self.stamps.partition_point(|&stamp| stamp < horizon);
-        remove_all(self.stamps.record(), kept, numbers.clone());
+        remove_all(self.stamps.record(), kept, numbers);
         remove_all(self.entries.record(), kept, numbers);
     }
 
@@ -171,16 +167,20 @@ impl<E, T: Time> Letter<E, T> {
 }
 
 /// Cuts a list to `len` items, and removes those with these ascending numbers.
-fn remove_all<V>(list: &mut Vec<V>, len: usize, numbers: impl Iterator<Item = usize>) {
+fn remove_all<V>(list: &mut Vec<V>, len: usize, numbers: &[usize]) {
     list.truncate(len);
-    let mut numbers = numbers.peekable();
-    if let Some(&first) = numbers.peek().filter(|&&first| first < len) {
-        let mut places = first..;
-        let is_listed = |_: &mut V| {
+    // Moving the rest in one piece for each is faster than a pass, as long as they are few.
+    if numbers.len() <= 16 {
+        numbers
+            .iter()
+            .rev()
+            .for_each(|&number| drop(list.remove(number)));
+    } else {
+        let (mut numbers, mut places) = (numbers.iter().copied().peekable(), 0..);
+        list.retain(|_| {
             places
                 .next()
-                .is_some_and(|at| numbers.next_if_eq(&at).is_some())
-        };
-        list.extract_if(first.., is_listed).for_each(drop);
+                .is_none_or(|at| numbers.next_if_eq(&at).is_none())
+        });
     }
 }

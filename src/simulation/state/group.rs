@@ -116,6 +116,8 @@ impl Members {
     #[inline]
     pub(crate) fn fetch(&self, ids: &Range<u64>) {
         if let Form::Narrow(list) = &self.form {
+            // The count of references, which lies just before the list, changes when the part is dropped.
+            prefetch(list.as_ptr().wrapping_sub(1));
             let start = self.guess(list.len(), ids.start).saturating_sub(RADIUS);
             let end = (self.guess(list.len(), ids.end) + RADIUS).min(list.len());
             (list[start..end].chunks(16).take(FETCHED_LINES))

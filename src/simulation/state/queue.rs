@@ -39,7 +39,7 @@ pub(crate) struct Opened<E, T: Time> {
     /// When a series is next due. Whoever opened it must enqueue its reference for then.
     pub(crate) next: Option<Moment>,
     /// Why a series cannot go on, or could not be copied.
-    pub(crate) fault: Option<Fault<T>>,
+    pub(crate) fault: Option<Box<Fault<T>>>,
     pub(crate) is_despawn: bool,
 }
 
@@ -230,13 +230,13 @@ impl<E, T: Time> LocalQueue<E, T> {
                 Ok(next) if is_alive => {
                     match catch(|| (series.clone)(&series.event)) {
                         Ok(copy) => opened.event = Some(copy),
-                        Err(fault) => opened.fault = Some(fault),
+                        Err(fault) => opened.fault = Some(fault.into()),
                     }
                     self.table.advance_series(reference);
                     opened.next = Some(next);
                     return opened;
                 }
-                next => opened.fault = next.err().filter(|_| is_alive),
+                next => opened.fault = next.err().map(Box::new).filter(|_| is_alive),
             }
         }
         if let Some(Named { action, .. }) = self.table.remove(reference) {

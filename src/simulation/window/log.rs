@@ -1,5 +1,7 @@
 //! What a worker needs to undo the batches of a speculative window.
 
+use smallvec::SmallVec;
+
 use super::{LetterOf, PartitionOf, Report};
 use crate::engine::core::Ranked;
 use crate::engine::error::catch;
@@ -152,10 +154,11 @@ impl<M, E> Log<M, E> {
             output.stop = Moment::NEVER;
         }
 
-        self.copies.retain(|&(batch, _)| batch < horizon);
-        self.copies.sort_unstable_by_key(|&(_, number)| number);
-        let copies = self.copies.iter().map(|&(_, number)| number as usize);
-        discard(|| outbox.retract(horizon, copies));
+        let standing = self.copies.drain(..).filter(|&(batch, _)| batch < horizon);
+        let mut numbers =
+            SmallVec::<[_; 16]>::from_iter(standing.map(|(_, number)| number as usize));
+        numbers.sort_unstable();
+        discard(|| outbox.retract(horizon, &numbers));
         discard(|| partition.queue.table.roll_back(horizon));
         discard_from(&mut partition.records, horizon, |record: &Ranked<_>| {
             record.moment
@@ -163,7 +166,6 @@ impl<M, E> Log<M, E> {
         discard_from(&mut output.children, horizon, |child| child.moment);
         discard_from(&mut output.requests, horizon, |request| request.moment);
         discard(|| self.saved.clear());
-        self.copies.clear();
         partition.queue.sweep_if_due();
         report
     }
