@@ -138,8 +138,8 @@ pub fn steer(me: &mut Body, hasted: bool, grid: &Grid) -> Option<Shot> {
     });
     let vel = [me.vel[0] + push[0], me.vel[1] + push[1]];
     let scale = if hasted { 0.6 } else { 0.3 } / (vel[0] * vel[0] + vel[1] * vel[1] + 1e-6).sqrt();
+    me.vel = vel.map(|speed| speed * scale);
     for k in 0..2 {
-        me.vel[k] = vel[k] * scale;
         me.pos[k] += me.vel[k];
         if me.pos[k] < 0.0 {
             me.pos[k] += grid.size()
