@@ -3,6 +3,7 @@
 use super::Simulation;
 use super::key::{EventKey, Hint, Name};
 use super::model::{Entity, World};
+use super::schedule::Refusal;
 use super::state::body::Body;
 use super::state::group::{FEW, Members};
 use super::state::item::{Action, Item, Named};
@@ -15,7 +16,8 @@ use crate::engine::moment::Moment;
 use crate::engine::when::When;
 use crate::time::Time;
 
-type Refusal<M, W> = Failure<<M as Entity<W>>::Event, <W as World>::Time>;
+type Due<E> = (Moment, Multicast<E>);
+type Withdrawn<E, T> = (Multicast<E>, Repetition<T>);
 
 /// Groups. A multicast to one costs about a nanosecond for each member, where a send costs ten or more.
 impl<M: Entity<W>, W: World> Simulation<M, W> {
@@ -138,7 +140,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
         event: M::Event,
         when: When<W::Time>,
         repetition: Repetition<W::Time>,
-    ) -> Result<(Moment, Multicast<M::Event>), Refusal<M, W>>
+    ) -> Result<Due<M::Event>, Refusal<M, W>>
     where
         M::Event: Clone,
     {
@@ -230,7 +232,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     pub(super) fn withdraw_multicast(
         &mut self,
         name: Name,
-    ) -> Option<(Multicast<M::Event>, Repetition<W::Time>)> {
+    ) -> Option<Withdrawn<M::Event, W::Time>> {
         let mut found = None;
         for queue in self.partitions.queues() {
             // A move may have left a worker with several parts.

@@ -203,6 +203,7 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
                 .should_probe(&self.partitions)
                 .then_some(&mut unfinished),
             last: onward,
+            stopwatch,
             quota: runtime.balancer.quota(),
             clock: &mut core.clock,
             ids: &mut self.owner.ids,

@@ -12,7 +12,7 @@ use crate::engine::moment::Moment;
 use crate::engine::when::When;
 use crate::time::Time;
 
-type Refusal<M, W> = Failure<<M as Entity<W>>::Event, <W as World>::Time>;
+pub(super) type Refusal<M, W> = Failure<<M as Entity<W>>::Event, <W as World>::Time>;
 
 /// Scheduling. These take effect at once, in amortised constant time, and no lookahead binds them.
 impl<M: Entity<W>, W: World> Simulation<M, W> {

@@ -103,14 +103,10 @@ impl<E> Batch<E> {
         self.held.extend(self.order.drain(..).rev());
     }
 
+    /// The number of events that are held.
     #[inline(always)]
-    pub(crate) fn is_held(&self) -> bool {
-        !self.held.is_empty()
-    }
-
-    /// The numbers of events that have been released, and that are held.
-    pub(crate) fn progress(&self) -> (usize, usize) {
-        (self.order.len(), self.held.len())
+    pub(crate) fn held(&self) -> usize {
+        self.held.len()
     }
 
     /// Lets `count` more events run, and the rest of those for the last one's entity.

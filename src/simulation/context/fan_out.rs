@@ -62,7 +62,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         if let Some(next) = parts.next() {
             next.multicast.members.fetch(&next.ids);
         }
-        parts.for_each(|later| prefetch_all(later));
+        parts.for_each(prefetch_all);
     }
 
     fn drop_part(&mut self, part: Box<Part<M::Event>>) {

@@ -6,6 +6,7 @@ pub(super) mod fan_out;
 pub(super) mod order;
 pub(super) mod output;
 mod route;
+mod send;
 pub(super) mod shared;
 
 use std::fmt;
@@ -17,11 +18,11 @@ use super::mail::letter::Letter;
 use super::model::{Entity, World};
 use super::random::Random;
 use super::state::body::Body;
+use super::state::columns::Columns;
 use super::state::item::Action;
 use super::state::layout::Layout;
 use super::state::multicast::Repetition;
 use super::state::queue::LocalQueue;
-use super::state::roster::Columns;
 use crate::engine::core::Ranked;
 use crate::engine::error::ErrorKind;
 use crate::engine::handler_error::HandlerError;
@@ -197,7 +198,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[inline]
     pub fn rng(&mut self) -> &mut Random {
         let (seed, id) = (self.shared.seed, self.id);
-        self.counters().random.of(seed, id)
+        self.columns.counters_at(self.slot).random.of(seed, id)
     }
 
     /// Schedules an event for this entity. One for the current time and phase joins the next round.

@@ -24,6 +24,8 @@ pub(crate) struct Sorter {
     spare: Vec<u32>,
     counts: Vec<u32>,
     part: Vec<u32>,
+    /// Whether the last long list was in order already.
+    pub(crate) was_sorted: bool,
 }
 
 impl Sorter {
@@ -86,7 +88,13 @@ impl Sorter {
         key: impl Fn(&V) -> u64 + Copy,
         order: &mut Vec<u32>,
     ) {
-        let Self { spare, counts, .. } = self;
+        let Self {
+            spare,
+            counts,
+            was_sorted,
+            ..
+        } = self;
+        *was_sorted = false;
         let len = u32::try_from(items.len()).expect("a worker's batch has under 2^32 events");
         if items.len() <= TINY {
             // Counting the keys below each takes more steps than sorting, but no branch on a key.
@@ -113,6 +121,7 @@ impl Sorter {
         } else if items.is_sorted_by_key(key) {
             order.clear();
             order.extend(0..len);
+            *was_sorted = true;
             return;
         }
 

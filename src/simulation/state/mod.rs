@@ -1,6 +1,7 @@
 //! What a snapshot holds: entities, events, and who holds which. Nothing here calls a handler.
 
 pub(super) mod body;
+pub(super) mod columns;
 pub(super) mod group;
 mod ids;
 pub(super) mod item;

@@ -1,9 +1,9 @@
 //! The part of the state that no worker holds.
 
 use super::body::Body;
+use super::columns::Counters;
 use super::multicast::Multicast;
 use super::queue::LocalQueue;
-use super::roster::Counters;
 use crate::engine::core::Ranked;
 use crate::engine::id::EntityId;
 use crate::engine::moment::Moment;

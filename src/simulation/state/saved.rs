@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::body::{Body, Content};
+use super::columns::Counters;
 use super::group::{Members, Selection};
 use super::item::{Action, Item, Named, Series};
 use super::multicast::{Multicast, Part};
 use super::queue::LocalQueue;
-use super::roster::{Counters, Roster};
+use super::roster::Roster;
 use crate::checkpoint::action::{self, Action as Stored, Key, Repeat};
 use crate::checkpoint::rows::Counts;
 use crate::engine::id::EntityId;

@@ -43,7 +43,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     /// Gets the next event ready for one of the two other sources, or says that the work has ended.
     #[inline(never)]
     pub(super) fn advance(&mut self) -> bool {
-        if self.cx.batch.is_held() {
+        if self.cx.batch.held() > 0 {
             return self.go_on_probing();
         } else if let Some(began) = self.batch_began.take() {
             self.end_batch(self.events() - began);
@@ -137,8 +137,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         }
         if self.may_probe() {
             self.begin_probe();
-        } else if len > 1 && (self.many_entities || self.many_stored && self.cx.batch.has_stored())
-        {
+        } else if len > 2 && self.is_scattered(len) {
             self.cx.batch.fetch_ahead();
             self.cx
                 .batch
@@ -146,6 +145,14 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
                 .take(AHEAD)
                 .for_each(|body| self.fetch(Some(body)));
         }
+    }
+
+    /// Whether the batch of `len` events will miss the cache, unless it is fetched ahead.
+    #[inline(always)]
+    fn is_scattered(&self, len: usize) -> bool {
+        // The processor follows a walk through most of the entities by itself.
+        let is_walk = self.sorter.was_sorted && len >= self.roster.slots().len() / 4;
+        self.many_entities && !is_walk || self.many_stored && self.cx.batch.has_stored()
     }
 
     #[inline(always)]

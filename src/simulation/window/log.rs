@@ -11,7 +11,8 @@ use crate::scratch::Scratch;
 use crate::simulation::context::output::Output;
 use crate::simulation::model::{Entity, World};
 use crate::simulation::state::body::Body;
-use crate::simulation::state::roster::{Columns, Roster};
+use crate::simulation::state::columns::Columns;
+use crate::simulation::state::roster::Roster;
 
 /// A log holds at most this many events, and this many bytes besides what their entities own.
 const MOST_EVENTS: usize = 1 << 14;

@@ -29,6 +29,7 @@ use crate::engine::inbox::Inbox;
 use crate::engine::mailbox::Mailbox;
 use crate::engine::moment::Moment;
 use crate::engine::rules::Rules;
+use crate::engine::sampler::Stopwatch;
 use crate::engine::stats::Stats;
 use crate::engine::window::Stretch;
 use run::Mode;
@@ -37,6 +38,7 @@ use speculate::{Ahead, Speculator};
 /// The greatest [`Solo::quota`].
 pub(crate) const MOST_QUOTA: u64 = 1 << 16;
 
+type InboxOf<M, W> = Inbox<(EntityId, <M as Entity<W>>::Event), <W as World>::Time>;
 pub(crate) type LetterOf<M, W> = Letter<<M as Entity<W>>::Event, <W as World>::Time>;
 pub(crate) type PartitionOf<M, W> =
     Partition<M, <M as Entity<W>>::Event, <W as World>::Time, <W as World>::Record>;
@@ -87,10 +89,12 @@ pub(crate) struct Solo<'a, 'c, M: Entity<W>, W: World> {
     pub(crate) quota: u64,
     /// Set if it may hand back the rest of a dear batch.
     pub(crate) unfinished: Option<&'a mut Option<Unfinished<M, W>>>,
+    /// Started with the stretch, if that is timed.
+    pub(crate) stopwatch: Stopwatch,
     pub(crate) clock: &'a mut Clock<W::Time>,
     pub(crate) ids: &'a mut IdCounts,
     pub(crate) stats: &'a mut Stats,
-    pub(crate) inbox: Option<&'a Inbox<(EntityId, M::Event), W::Time>>,
+    pub(crate) inbox: Option<&'a InboxOf<M, W>>,
     pub(crate) condition: &'a mut Condition<'c>,
 }
 

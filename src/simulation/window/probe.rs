@@ -6,13 +6,14 @@
 
 use super::run::{Mode, Runner};
 use crate::engine::moment::Moment;
-use crate::engine::sampler::Stopwatch;
 use crate::simulation::model::{Entity, World};
 use crate::simulation::state::item::Item;
 
 /// A batch is handed back once it has run for this many nanoseconds, if the rest would take ten times that.
 const LEAST_PROBE: f64 = 50_000.0;
 const LEAST_REST: f64 = 10.0 * LEAST_PROBE;
+/// Events that take fewer nanoseconds than this earn larger parts.
+const CHEAP: f64 = 2_000.0;
 /// Multicasts with fewer members than this become plain events, so that they can be probed.
 pub(super) const MOST_PROBED: u64 = 1 << 12;
 
@@ -43,22 +44,24 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         if cx.batch.entries.len() > 1 && !is_special {
             cx.batch.hold();
             cx.batch.release(1);
-            self.probe = Stopwatch::start(true);
         }
     }
 
-    /// Releases as many events again, or else hands the rest back and returns `false`.
+    /// Releases more events, or else hands the rest back and returns `false`.
     #[cold]
     pub(super) fn go_on_probing(&mut self) -> bool {
-        let (cx, nanos) = (&mut self.cx, self.probe.nanos().unwrap_or(0.0));
-        let (done, left) = cx.batch.progress();
+        let (done, left) = (self.events(), self.cx.batch.held());
+        let (cx, Mode::Alone(solo)) = (&mut self.cx, &mut self.mode) else {
+            return false;
+        };
+        let (done, nanos) = (done - left as u64, solo.stopwatch.nanos().unwrap_or(0.0));
         let is_dear =
             nanos >= LEAST_PROBE && left > 1 && nanos * left as f64 >= LEAST_REST * done as f64;
-        let (true, Mode::Alone(solo)) = (is_dear && cx.batch.can_hand_back(), &mut self.mode)
-        else {
-            cx.batch.release(done);
+        if !is_dear || !cx.batch.can_hand_back() {
+            let growth = if nanos < CHEAP * done as f64 { 8 } else { 1 };
+            cx.batch.release(growth * (done as usize).max(1));
             return true;
-        };
+        }
 
         cx.events = cx.events.wrapping_sub(left as u64);
         let rest = Vec::from_iter(

@@ -11,7 +11,6 @@ use super::speculate::{Ahead, Speculator};
 use super::{DeepRounds, Horizon, Job, LetterOf, Report, Solo, Worker};
 use crate::engine::id::EntityId;
 use crate::engine::moment::Moment;
-use crate::engine::sampler::Stopwatch;
 use crate::simulation::context::Context;
 use crate::simulation::context::fan_out::NO_MEMBER;
 use crate::simulation::context::order::Sorter;
@@ -60,8 +59,6 @@ pub(crate) struct Runner<'a, 'c, M: Entity<W>, W: World> {
     pub(super) lookahead_less_one: u64,
     /// 1 if events for the current time need no checks, and otherwise 0.
     pub(super) takes_now: u64,
-    /// Started with a batch that is being probed.
-    pub(super) probe: Stopwatch,
     /// The number of batches when the short path was last offered the next.
     pub(super) offered_at: u64,
 
@@ -100,37 +97,36 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
         let [many_entities, many_stored] =
             [size_of_val(roster.slots()), queue.table.bytes()].map(|bytes| bytes > CACHED_BYTES);
         let zero = W::Time::ZERO.ordinal();
-        let cx = Context {
-            id: EntityId::SERIAL,
-            slot: usize::MAX,
-            moment: stretch.first,
-            despawned: false,
-            guard: u64::MAX,
-            addressable: 0,
-            visible: job.ids.visible,
-            is_alone: solo.is_some(),
-            is_direct: false,
-            is_unordered: false,
-            sent_for_now: false,
-            next_member: NO_MEMBER,
-            fence: 0,
-            last: solo.map_or(stretch.last, |solo| solo.last),
-            window_end: stretch.window_end,
-            events: 0,
-            own: own.start..own.end.min(job.ids.spawned),
-            rules: job.rules,
-            batch: std::mem::take(&mut self.batch),
-            columns: std::mem::take(&mut roster.columns),
-            shared: job.shared,
-            layout: job.layout,
-            outbox,
-            queue,
-            output: &mut self.output,
-            records,
-        };
         self.deep = DeepRounds::NONE;
         let mut runner = Runner {
-            cx,
+            cx: Context {
+                id: EntityId::SERIAL,
+                slot: usize::MAX,
+                moment: stretch.first,
+                despawned: false,
+                guard: u64::MAX,
+                addressable: 0,
+                visible: job.ids.visible,
+                is_alone: solo.is_some(),
+                is_direct: false,
+                is_unordered: false,
+                sent_for_now: false,
+                next_member: NO_MEMBER,
+                fence: 0,
+                last: solo.map_or(stretch.last, |solo| solo.last),
+                window_end: stretch.window_end,
+                events: 0,
+                own: own.start..own.end.min(job.ids.spawned),
+                rules: job.rules,
+                batch: std::mem::take(&mut self.batch),
+                columns: std::mem::take(&mut roster.columns),
+                shared: job.shared,
+                layout: job.layout,
+                outbox,
+                queue,
+                output: &mut self.output,
+                records,
+            },
             roster,
             sorter: &mut self.sorter,
             deep: &mut self.deep,
@@ -148,7 +144,6 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             lookahead_less_one: (job.rules.reach(zero))
                 .map_or(0, |reach| (reach - zero).saturating_sub(1)),
             takes_now: 0,
-            probe: Stopwatch::start(false),
             is_watched: solo.is_some_and(|solo| solo.inbox.is_some() || solo.condition.is_set()),
             offered_at: 0,
             batches: 0,
