@@ -19,7 +19,7 @@ use crate::time::Time;
 type Due<E> = (Moment, Multicast<E>);
 type Withdrawn<E, T> = (Multicast<E>, Repetition<T>);
 
-/// Groups. A multicast to one costs about a nanosecond for each member, where a send costs ten or more.
+/// Groups. A multicast to a large group costs far less than a send to each member.
 impl<M: Entity<W>, W: World> Simulation<M, W> {
     /// Makes a group of these entities, for [multicasts](crate::Context::multicast).
     ///

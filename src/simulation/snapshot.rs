@@ -42,7 +42,7 @@ where
     M: Entity<W, Event: Clone> + Clone,
     W: World<Record: Clone> + Clone,
 {
-    /// Copies all that the rest of the run depends on, at about the speed of `memcpy`.
+    /// Copies all that the rest of the run depends on, in time proportional to the entities and pending events.
     ///
     /// ```
     /// use cotick::{Context, Entity, Simulation, after};
@@ -93,6 +93,8 @@ where
 
     /// Goes back, or forward, to a snapshot. The run then goes on as it would have from there, with the
     /// same keys and random streams. It keeps its threads, and does not touch the [`queue`](Self::queue).
+    ///
+    /// Ids, keys and groups that were given out since the snapshot will be given out again.
     ///
     /// The last run's failures are discarded. In a serial event, the run goes on from the snapshot.
     #[doc(alias = "rollback")]
