@@ -242,7 +242,7 @@ impl<E: Send + 'static> Log<E> {
             // SAFETY: each was written just above, since `order` has a place for each reserved slot.
             let void = unsafe { word.commit(lanes) };
             if void.len() > 0 {
-                // A scan covers all of a reservation or none, so it voids the later slots too.
+                // The scan that voided these voids the reservation's later slots too.
                 assert_eq!(void.len(), lanes.len());
                 for ((_, event), place) in void.zip(order) {
                     events[place.sequence() as usize] = Some(event);
@@ -264,7 +264,8 @@ impl<E: Send + 'static> Log<E> {
     /// Shows `visit` the place of each event that is pending in `slots`, in the order of the slots.
     /// It voids the unwritten ones, so no other event will ever be pending there.
     ///
-    /// `slots` must not cut a reservation: each bound is a segment's, or came from [`end`](Self::end).
+    /// It must void all that is left of a reservation or none, so each bound of `slots` is a
+    /// segment's, or came from [`end`](Self::end).
     #[inline(always)]
     pub(super) fn scan(&self, slots: Range<u64>, guard: &Guard, mut visit: impl FnMut(Place)) {
         self.scan_words(slots, guard, |start, word, lanes| {

@@ -25,6 +25,7 @@ mod producer;
 mod saved;
 mod select;
 mod sleepers;
+mod take;
 mod timeline;
 mod view;
 mod waiter;

@@ -1,0 +1,116 @@
+//! Taking single events, and freeing what they leave behind.
+
+use super::back_off::back_off;
+use super::chunk::{Amount, Lanes, Taken};
+use super::front::Front;
+use super::log::Log;
+use super::place::Place;
+use super::timeline::Timeline;
+use crate::sync::queue_sizes::SLACK;
+use crate::sync::skiplist::{Guard, pin};
+
+/// How many dequeues ahead an event is fetched into the cache.
+const PREFETCH_DISTANCE: usize = 8;
+
+impl<E: Send + 'static> Timeline<E> {
+    /// Takes the first event, if its time is at most `through`.
+    #[inline]
+    pub(super) fn pop(&self, through: u64) -> Option<(u64, E)> {
+        let (gone, guard) = (self.log.gone(), pin());
+        let popped = loop {
+            let Some((place, head)) = self.first_in_front(&guard) else {
+                let place = self.search(&guard).filter(|place| place.time <= through)?;
+                match self.take_first(place, &guard) {
+                    Some((event, _)) => break (place.time, event),
+                    None => continue,
+                }
+            };
+            if place.time > through {
+                return None;
+            }
+            self.prefetch(self.front(&guard), head.places, &guard);
+            match self.take_first(place, &guard) {
+                Some((event, left_any)) => {
+                    head.skip(usize::from(!left_any));
+                    break (place.time, event);
+                }
+                None => head.skip(1),
+            }
+        };
+        drop(guard);
+        self.finish_taking(gone, 1);
+        Some(popped)
+    }
+
+    /// Takes an event by its sequence number, if it is pending.
+    #[inline]
+    pub(super) fn cancel(&self, sequence: u64) -> Option<E> {
+        // A key may have been read from a file, and name any number.
+        if sequence >= self.log.reserved() {
+            return None;
+        }
+        let gone = self.log.gone();
+        let (event, _) = self.take_first(Place::new(0, sequence), &pin())?;
+        self.finish_taking(gone, 1);
+        Some(event)
+    }
+
+    /// Starts to fetch an event that is a little way into `upcoming`, if that is worth it.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, front: &Front, upcoming: &[Place], guard: &Guard) {
+        if front.is_uncached && upcoming.len() > 2 * PREFETCH_DISTANCE {
+            let [soon, later] = [1, 2].map(|nth| upcoming[nth * PREFETCH_DISTANCE].sequence());
+            self.log.prefetch(soon, later, guard);
+        }
+    }
+
+    /// Takes the first pending event of `place`, and says whether it left any.
+    #[inline(always)]
+    fn take_first(&self, place: Place, guard: &Guard) -> Option<(E, bool)> {
+        let lanes = Log::<E>::lanes(place);
+        let (mut taken, left_any) = self.take(place.sequence(), lanes, Amount::First, guard)?;
+        taken.next().map(|(_, event)| (event, left_any))
+    }
+
+    /// As [`Log::take`]. It returns only once nobody is reading the events.
+    #[inline(always)]
+    pub(super) fn take<'g>(
+        &'g self,
+        sequence: u64,
+        lanes: Lanes,
+        amount: Amount,
+        guard: &'g Guard,
+    ) -> Option<(Taken<'g, E>, bool)> {
+        let taken = self.log.take(sequence, lanes, amount, guard)?;
+        #[cfg(feature = "serde")]
+        let taken = self.gate.pass(taken);
+        Some(taken)
+    }
+
+    /// Ends a call that has taken `count` events, and began when `before` slots were gone. The caller
+    /// must not be pinned.
+    #[inline(always)]
+    pub(super) fn finish_taking(&self, before: u64, count: usize) {
+        let after = self.log.gone();
+        if before / Log::<E>::SLOTS != after / Log::<E>::SLOTS {
+            self.free_memory(count);
+        } else if after - before != count as u64 {
+            back_off(|| self.log.gone());
+        }
+    }
+
+    /// Lets go of what the events that have gone were using.
+    #[cold]
+    fn free_memory(&self, taken: usize) {
+        self.index.sweep(&self.log);
+        self.lookup.sweep(&self.log);
+        let guard = pin();
+        let front = self.front(&guard);
+        if front.size() > self.log.len().saturating_mul(4) + 4 * SLACK {
+            _ = self.publish(front, Box::new(Front::empty()), &guard);
+        }
+        drop(guard);
+        // Left alone, the collector lets 64 chunks gather in each thread, and works only as threads pin.
+        (0..=taken as u64 / Log::<E>::SLOTS).for_each(|_| pin().flush());
+    }
+}
