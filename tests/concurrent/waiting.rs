@@ -138,3 +138,21 @@ fn a_cancelled_wait_loses_nothing_and_is_not_woken() {
         Poll::Ready(Ready(3))
     );
 }
+
+#[test]
+fn a_waker_that_panics_costs_no_event_and_no_other_wake_up() {
+    struct Faulty;
+    impl Wake for Faulty {
+        fn wake(self: Arc<Self>) {
+            panic!("cannot be woken");
+        }
+    }
+    let (queue, task) = (Queue::new(), Arc::<Task>::default());
+    let [mut one, mut other] = [queue.waiter(), queue.waiter()];
+    let (faulty, sound) = (pin!(one.wait_async(..)), pin!(other.wait_async(..)));
+    let waker = Waker::from(Arc::new(Faulty));
+    assert!(faulty.poll(&mut Context::from_waker(&waker)).is_pending());
+    assert!(task.poll(sound).is_pending());
+    queue.producer().extend((0..1000).map(|event| (1, event)));
+    assert_eq!((queue.len(), task.0.load(SeqCst)), (1000, 1));
+}

@@ -155,6 +155,25 @@ fn in_waiting_and_waking() {
 }
 
 #[test]
+fn an_event_that_a_search_by_time_has_shown_is_not_passed_over() {
+    for nth in 0.. {
+        let queue = Arc::new(Queue::from_iter([(1, 1), (5, 5), (9, 9)]));
+        // This leaves a front of 5 and 9.
+        queue.dequeue_all();
+        let shared = queue.clone();
+        let search_and_take = move || {
+            let next = shared.next_time_after(5);
+            shared.dequeue();
+            assert_eq!(shared.dequeue().map(|(time, _)| time), next);
+        };
+        match stalled(nth, || queue.enqueue(7, 7), search_and_take).1 {
+            Some(other) => other.unwrap(),
+            None => break,
+        }
+    }
+}
+
+#[test]
 fn a_lock_would_be_caught() {
     let lock = Arc::new(AtomicBool::new(false));
     let lock_and_unlock = move || {

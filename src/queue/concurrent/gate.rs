@@ -63,11 +63,12 @@ pub(super) type Viewed<'a, E> = (Option<u64>, &'a E);
 impl<E> Timeline<E> {
     /// Shows `view` the pending events in order. Takers wait until it returns; enqueuers do not.
     pub(super) fn hold<R>(&self, view: impl FnOnce(&[(Place, Viewed<'_, E>)]) -> R) -> R {
+        // First, since pinning may run a destructor that takes from this queue. Inner pins run none.
+        let guard = &skiplist::pin();
         let _lock = self.gate.lock.write();
         // Relaxed: `touch` publishes it.
         self.gate.shut.store(true, Relaxed);
         let _reopen = Reopen(&self.gate);
-        let guard = &skiplist::pin();
         // SAFETY: it was pending when touched, so whoever takes it stops at the gate, which outlives
         // the reference. The lock keeps out other viewers.
         let read = |word: &_, lane| {

@@ -7,6 +7,7 @@
 
 use std::cmp::Reverse;
 use std::future::poll_fn;
+use std::panic::catch_unwind;
 use std::task::{Poll, Waker};
 
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -66,7 +67,8 @@ impl Sleepers {
                 // In this order, so that a waker that stalls in between hides nobody from the next.
                 match entry.value() {
                     Sleeper::Thread(thread) => thread.unpark(),
-                    Sleeper::Task(waker) => waker.wake_by_ref(),
+                    // A faulty waker must not cost a flush its events, or others their wake-ups.
+                    Sleeper::Task(waker) => _ = catch_unwind(|| waker.wake_by_ref()),
                 }
                 self.count.fetch_sub(entry.remove().into(), Relaxed);
             }

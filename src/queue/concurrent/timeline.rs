@@ -145,16 +145,19 @@ impl<E: Send + 'static> Timeline<E> {
         self.first_reported(guard)
     }
 
-    /// As `search`. Its enqueuer may not have reported the event yet, so this does, lest the
-    /// caller's next call miss what it has been told of.
+    /// As `search`, for an event that the caller will be told of and not take.
     #[inline(never)]
     fn first_reported(&self, guard: &Guard) -> Option<Place> {
-        let place = self.search(guard)?;
+        (self.search(guard)).inspect(|&place| self.report_seen(place, guard))
+    }
+
+    /// Reports an event that was seen in the log. Its enqueuer may not have yet, and the caller's next
+    /// call must not miss what it has been told of.
+    fn report_seen(&self, place: Place, guard: &Guard) {
         if place.sequence() >= self.front(guard).end {
             fence(SeqCst); // Pairs with the fence in `publish`.
             self.front(guard).report(place);
         }
-        Some(place)
     }
 
     /// As `first`, without trusting the floor.
@@ -244,8 +247,9 @@ impl<E: Send + 'static> Timeline<E> {
             Place::first_at(*times.start()),
             Place::last_at(*times.end()),
         );
-        let mut places = self.lookup.between(first, last, &self.log, guard);
-        places.next().map(|place| place.time)
+        let place = self.lookup.between(first, last, &self.log, guard).next()?;
+        self.report_seen(place, guard);
+        Some(place.time)
     }
 }
 
