@@ -188,7 +188,10 @@ impl<E: Send + 'static> Log<E> {
         loop {
             match self.word(sequence, guard) {
                 Ok(word) => return Ok(word),
-                Err(Missing { why, until }) if why == Vacant::Retired => {
+                Err(Missing {
+                    why: Vacant::Retired,
+                    until,
+                }) => {
                     return Err(until.saturating_mul(Self::SLOTS));
                 }
                 Err(_) => (self.chunks).insert(sequence / Self::SLOTS, Chunk::new, guard),
