@@ -13,6 +13,7 @@ mod engine {
     pub(crate) mod mailbox;
     pub(crate) mod moment;
 }
+mod horizon;
 #[path = "../../src/prefetch.rs"]
 #[expect(dead_code, reason = "the protocols use only some of it")]
 mod prefetch;

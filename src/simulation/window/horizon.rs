@@ -2,8 +2,13 @@
 //!
 //! It is only advice. Each worker also reports where it stopped, and the least of those decides what is
 //! undone. So a stale value costs wasted work and nothing else, and no access needs an ordering. What
-//! does matter, and loom checks, is that the value is never below one that some worker has given: a
-//! worker that stopped sooner than that could keep the window from holding any event.
+//! does matter is that the value is never below the least that has been given: a worker that stopped
+//! sooner than that could keep the window from holding any event.
+//!
+//! loom runs this file under model workers that send, lower, stop and report as `speculate` does. It checks
+//! that the window makes progress and always ends at the same batch, that what stands is what a serial
+//! run handles, and that the value ends as the least given. It does not see the real workers, their short
+//! path or their undoing.
 
 use crossbeam_utils::CachePadded;
 
