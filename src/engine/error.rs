@@ -269,6 +269,13 @@ pub(crate) fn catch<R, T>(code: impl FnOnce() -> R) -> Result<R, Fault<T>> {
     catch_unwind(AssertUnwindSafe(code)).map_err(|payload| ErrorKind::Panic(message(payload)))
 }
 
+/// Drops a copy or an undone value. A run without speculation would not have had it, so a `Drop` that
+/// panics is no failure. Give it one of the user's values at a time: a second panic would abort.
+#[inline(always)]
+pub(crate) fn discard<V>(value: V) {
+    _ = catch::<_, ()>(|| drop(value));
+}
+
 #[cold]
 pub(crate) fn message(payload: Box<dyn Any + Send>) -> String {
     let text = payload.downcast_ref::<String>().map(String::as_str);

@@ -20,6 +20,7 @@ mod rounds;
 mod setup;
 mod snapshots;
 mod speculate;
+mod speculate_copies;
 mod stats;
 mod threads;
 mod windows;

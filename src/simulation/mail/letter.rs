@@ -5,6 +5,7 @@
 //! ascending ranges of ids. The letters of one batch therefore only need laying end to end, and those
 //! of several a merge by batch. Either way, events carry no sequence number in the queue.
 
+use crate::engine::error::discard;
 use crate::engine::moment::Moment;
 use crate::queue::calendar::Entry;
 use crate::scratch::Scratch;
@@ -168,19 +169,20 @@ impl<E, T: Time> Letter<E, T> {
 
 /// Cuts a list to `len` items, and removes those with these ascending numbers.
 fn remove_all<V>(list: &mut Vec<V>, len: usize, numbers: &[usize]) {
-    list.truncate(len);
+    list.drain(len..).for_each(discard);
     // Moving the rest in one piece for each is faster than a pass, as long as they are few.
     if numbers.len() <= 16 {
         numbers
             .iter()
             .rev()
-            .for_each(|&number| drop(list.remove(number)));
+            .for_each(|&number| discard(list.remove(number)));
     } else {
         let (mut numbers, mut places) = (numbers.iter().copied().peekable(), 0..);
-        list.retain(|_| {
+        let is_listed = |_: &mut V| {
             places
                 .next()
-                .is_none_or(|at| numbers.next_if_eq(&at).is_none())
-        });
+                .is_some_and(|at| numbers.next_if_eq(&at).is_some())
+        };
+        list.extract_if(.., is_listed).for_each(discard);
     }
 }

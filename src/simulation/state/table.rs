@@ -125,7 +125,7 @@ impl<E, T: Time> Table<E, T> {
         let Named { name, action } = named;
         let (indexed, batch_wide) = (indexed && action.is_keyed(), action.is_batch_wide());
         let slot = self.free.pop().unwrap_or_else(|| self.grow());
-        self.record_slot(slot);
+        self.record_vacant(slot);
         if batch_wide {
             self.counts.add(&action, 1);
         }
@@ -158,9 +158,12 @@ impl<E, T: Time> Table<E, T> {
         slot.expect("a worker holds under 2^32 keyed events")
     }
 
+    /// It does nothing if the journal refuses, and the batch is then undone.
     #[inline(always)]
     fn vacate(&mut self, slot: u32) -> Option<Action<E, T>> {
-        self.record_slot(slot);
+        if self.is_journaling() && !self.record_slot(slot) {
+            return None;
+        }
         let place = &mut self.slots[slot as usize];
         if let Some(action) = place
             .action

@@ -1,17 +1,20 @@
 //! What a worker needs to undo the batches of a speculative window.
 
+use std::mem::needs_drop;
+
 use smallvec::SmallVec;
 
 use super::{LetterOf, PartitionOf, Report};
 use crate::engine::core::Ranked;
-use crate::engine::error::catch;
+use crate::engine::error::{catch, discard};
 use crate::engine::moment::Moment;
 use crate::queue::calendar::Entry;
 use crate::scratch::Scratch;
 use crate::simulation::context::output::Output;
 use crate::simulation::model::{Entity, World};
+use crate::simulation::random::Random;
 use crate::simulation::state::body::Body;
-use crate::simulation::state::columns::Columns;
+use crate::simulation::state::columns::{Columns, Counters};
 use crate::simulation::state::roster::Roster;
 
 /// A log holds at most this many events, and this many bytes besides what their entities own.
@@ -35,8 +38,8 @@ struct Saved<M, E> {
     body: Option<Body<E>>,
     entity: Option<M>,
     slot: usize,
-    /// The entity's random draws, and keys.
-    draws: u64,
+    /// The whole stream, since a handler can put another in its place.
+    random: Random,
     keys: u32,
     tally: Tally,
 }
@@ -84,14 +87,14 @@ impl<M, E> Log<M, E> {
         E: Clone,
     {
         let slot = roster.slot(body.receiver());
-        let counters = columns.counters.get(slot);
+        let Counters { random, keys } = columns.counters.get(slot).cloned().unwrap_or_default();
         self.saved.push(Saved {
             batch,
             body: is_queued.then(|| body.clone()),
             entity: roster.at(slot).cloned(),
             slot,
-            draws: counters.map_or(0, |counters| counters.random.draws),
-            keys: counters.map_or(0, |counters| counters.keys),
+            random,
+            keys,
             tally,
         });
     }
@@ -103,7 +106,18 @@ impl<M, E> Log<M, E> {
 
     /// Drops what has been logged of a batch that will not run after all.
     pub(super) fn forget(&mut self, batch: Moment) {
-        discard_from(&mut self.saved, batch, |saved| saved.batch);
+        self.truncate(self.saved.partition_point(|saved| saved.batch < batch));
+    }
+
+    /// Keeps the first `len` events. The copies of the others are dropped as by [`discard`], but in place.
+    fn truncate(&mut self, len: usize) {
+        if needs_drop::<(M, E)>() {
+            for saved in &mut self.saved[len..] {
+                _ = catch::<_, ()>(|| saved.body = None);
+                _ = catch::<_, ()>(|| saved.entity = None);
+            }
+        }
+        self.saved.truncate(len);
     }
 
     /// Keeps the report of a window that began with the batch `first`.
@@ -143,10 +157,9 @@ impl<M, E> Log<M, E> {
                     .unpop(Entry { time, value });
             }
             if let Some(counters) = roster.columns.counters.get_mut(slot) {
-                (counters.random.draws, counters.keys) = (saved.draws, saved.keys);
+                (counters.random, counters.keys) = (saved.random, saved.keys);
             }
-            let later = saved.entity.map(|entity| roster.restore(slot, entity));
-            discard(|| drop(later));
+            discard(saved.entity.and_then(|entity| roster.restore(slot, entity)));
             (report.events, report.batches) = (tally.events.into(), tally.batches);
             output.undelivered = tally.undelivered.into();
         }
@@ -159,14 +172,15 @@ impl<M, E> Log<M, E> {
         let mut numbers =
             SmallVec::<[_; 16]>::from_iter(standing.map(|(_, number)| number as usize));
         numbers.sort_unstable();
-        discard(|| outbox.retract(horizon, &numbers));
-        discard(|| partition.queue.table.roll_back(horizon));
-        discard_from(&mut partition.records, horizon, |record: &Ranked<_>| {
-            record.moment
-        });
-        discard_from(&mut output.children, horizon, |child| child.moment);
-        discard_from(&mut output.requests, horizon, |request| request.moment);
-        discard(|| self.saved.clear());
+        outbox.retract(horizon, &numbers);
+        partition.queue.table.roll_back(horizon);
+        pop_from(&mut partition.records, horizon).for_each(discard);
+        for child in pop_from(&mut output.children, horizon) {
+            discard(child.entity);
+            discard(child.event);
+        }
+        pop_from(&mut output.requests, horizon).for_each(discard);
+        self.truncate(0);
         partition.queue.sweep_if_due();
         report
     }
@@ -186,16 +200,7 @@ impl<M, E> Log<M, E> {
     }
 }
 
-/// Drops the values at the end of `list` whose `batch` is `from` or later.
-fn discard_from<V>(list: &mut Vec<V>, from: Moment, batch: impl Fn(&V) -> Moment) {
-    while let Some(last) = list.pop_if(|last| batch(last) >= from) {
-        discard(|| drop(last));
-    }
-}
-
-/// Runs code that drops copies or undone values. A run without speculation would not have had them,
-/// so a `Drop` that panics is no failure.
-#[inline(always)]
-fn discard(code: impl FnOnce()) {
-    _ = catch::<_, ()>(code);
+/// Takes out the values at the end of `list` whose batch is `from` or later.
+fn pop_from<V>(list: &mut Vec<Ranked<V>>, from: Moment) -> impl Iterator<Item = V> {
+    std::iter::from_fn(move || Some(list.pop_if(|last| last.moment >= from)?.value))
 }

@@ -16,7 +16,7 @@ use super::Horizon;
 use super::log::{Log, Tally};
 use super::run::{Mode, Runner};
 use crate::engine::agenda::Agenda;
-use crate::engine::error::catch;
+use crate::engine::error::{catch, discard};
 use crate::engine::moment::Moment;
 use crate::engine::sampler::Stopwatch;
 use crate::queue::calendar::Entry;
@@ -146,12 +146,15 @@ fn time_copy<M: Clone>(roster: &Roster<M>) -> f64 {
     const SAMPLES: usize = 32;
     let slots = roster.slots();
     let sample = || slots.iter().step_by(slots.len() / SAMPLES + 1).flatten();
-    let copy_all =
-        || catch::<_, ()>(|| drop(std::hint::black_box(Vec::from_iter(sample().cloned()))));
+    let copy_all = || {
+        let mut copies = Vec::new();
+        _ = catch::<_, ()>(|| copies.extend(sample().cloned()));
+        std::hint::black_box(copies).into_iter().for_each(discard);
+    };
     // The first time brings them into the cache, as a handler would.
-    _ = copy_all();
+    copy_all();
     let stopwatch = Stopwatch::start(true);
-    _ = copy_all();
+    copy_all();
     stopwatch.nanos().unwrap_or(0.0) / sample().count().max(1) as f64
 }
 
@@ -190,6 +193,7 @@ impl<M, E> Ahead<M, E> {
         }
         // A stop, a failure, a spawn or a serial event needs the caller before the next batch.
         self.lower(cx.last.next_round(), shared);
+        self.lower(cx.queue.table.first_refused(), shared);
 
         cx.outbox.stamp(cx.moment);
         let start = std::mem::replace(&mut self.read, cx.outbox.len());
@@ -245,7 +249,7 @@ impl<M, E> Ahead<M, E> {
             cx.queue.table.journal_batch(batch);
         } else {
             self.log.forget(batch);
-            _ = catch::<_, ()>(|| entries.truncate(queued));
+            entries.drain(queued..).for_each(discard);
             let calendar = cx.queue.calendar(batch.phase());
             entries
                 .drain(..)

@@ -1,6 +1,7 @@
 //! Undoes what speculative handlers did to a table.
 
 use super::{Counts, Slot, Table};
+use crate::engine::error::{catch, discard};
 use crate::engine::moment::Moment;
 use crate::simulation::state::item::Action;
 use crate::time::Time;
@@ -11,6 +12,8 @@ type Copier<E, T> = fn(&Action<E, T>) -> Action<E, T>;
 pub(super) struct Journal<E, T: Time> {
     /// The batch that is running.
     batch: Moment,
+    /// The first batch that needed an event which could not be copied, or `NEVER`.
+    refused: Moment,
     copy: Copier<E, T>,
     /// Each with its batch, and the counts before it.
     changes: Vec<(Moment, Counts, Change<E, T>)>,
@@ -34,6 +37,7 @@ impl<E, T: Time> Table<E, T> {
     {
         let journal = self.journal.get_or_insert_with(|| Journal {
             batch,
+            refused: Moment::NEVER,
             copy: Action::clone,
             changes: Vec::new(),
         });
@@ -43,6 +47,13 @@ impl<E, T: Time> Table<E, T> {
     #[inline(always)]
     pub(crate) fn is_journaling(&self) -> bool {
         self.journal.is_some()
+    }
+
+    /// The first batch that was refused an event, since its `Clone` panicked, or `NEVER`. That batch must
+    /// be undone, and wait to be the first of a window.
+    #[inline(always)]
+    pub(crate) fn first_refused(&self) -> Moment {
+        (self.journal.as_ref()).map_or(Moment::NEVER, |journal| journal.refused)
     }
 
     /// Undoes the changes of the batches from `horizon` on, and ends the journal.
@@ -62,6 +73,7 @@ impl<E, T: Time> Table<E, T> {
                 Change::Slot(slot, before) => self.restore(slot, before),
             }
         }
+        changes.into_iter().for_each(discard);
     }
 
     fn restore(&mut self, slot: u32, before: Slot<E, T>) {
@@ -76,7 +88,7 @@ impl<E, T: Time> Table<E, T> {
             self.remove_from_index(slot);
         }
         let indexed = before.indexed || self.index_all && before.is_keyed();
-        self.slots[slot as usize] = before;
+        discard(std::mem::replace(&mut self.slots[slot as usize], before));
         if indexed {
             self.add_to_index(slot);
         }
@@ -97,20 +109,27 @@ impl<E, T: Time> Table<E, T> {
     }
 
     #[inline(always)]
-    pub(super) fn record_slot(&mut self, slot: u32) {
+    pub(super) fn record_vacant(&mut self, slot: u32) {
         if self.is_journaling() {
-            self.copy_slot(slot);
+            self.record_slot(slot);
         }
     }
 
+    /// Says whether the slot may now be changed, which a vacant one always may.
     #[cold]
     #[inline(never)]
-    fn copy_slot(&mut self, slot: u32) {
-        let (Some(journal), place) = (&self.journal, &self.slots[slot as usize]) else {
-            return;
+    pub(super) fn record_slot(&mut self, slot: u32) -> bool {
+        let (Some(journal), place) = (&mut self.journal, &self.slots[slot as usize]) else {
+            return true;
         };
-        let action = place.action.as_ref().map(journal.copy);
+        let Ok(action) = catch::<_, ()>(|| place.action.as_ref().map(journal.copy)) else {
+            journal.refused = journal.refused.min(journal.batch);
+            // A cancel counts a stale reference all the same.
+            self.record(Change::Counts);
+            return false;
+        };
         self.record(Change::Slot(slot, Slot { action, ..*place }));
+        true
     }
 
     #[cold]
