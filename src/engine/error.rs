@@ -146,6 +146,7 @@ impl<T: Time> fmt::Display for ErrorKind<T> {
                 )
             }
             Self::Time(error) => write!(f, "scheduled with a bad delay: {error}"),
+            Self::UnknownEntity(EntityId::SERIAL) => f.write_str("`EntityId::SERIAL` is no entity"),
             Self::UnknownEntity(id) => write!(f, "{id} was never spawned"),
             Self::Lookahead { time } => {
                 write!(

@@ -63,35 +63,38 @@ impl<T: Time> When<T> {
             Due::At(time) => (time.ordinal(), false),
             Due::After(delay) => (T::ordinal_after(now.ordinal(), delay)?, true),
         };
-        Ok(Target {
-            time,
-            phase: self.phase.unwrap_or(0),
-            keeps_phase: is_delay && self.phase.is_none(),
-        })
+        let phase = match self.phase {
+            Some(phase) => phase.into(),
+            None if is_delay => KEEPS_PHASE,
+            None => 0,
+        };
+        Ok(Target { time, phase })
     }
 }
 
-/// A [`When`] whose delay has been added. It fits in two registers.
+/// A [`When`] whose delay has been added. With only two fields, it is passed in registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Target {
     /// An ordinal.
     time: u64,
-    phase: u8,
-    /// Whether it takes the current phase if it is for the current time.
-    keeps_phase: bool,
+    /// A phase, or `KEEPS_PHASE`.
+    phase: u16,
 }
+
+/// Phase 0, unless the time is the current one: then the current phase.
+const KEEPS_PHASE: u16 = 1 << u8::BITS;
 
 impl Target {
     /// Its moment, unless it is for the current time in a later phase.
     #[inline(always)]
     pub(crate) fn moment(self) -> Moment {
-        Moment::new(self.time, self.phase)
+        Moment::new(self.time, self.phase as u8)
     }
 
     /// Its moment, when `current` has the current time and phase.
     #[inline(always)]
     pub(super) fn moment_from(self, current: Moment) -> Moment {
-        if self.keeps_phase && self.time == current.ordinal() {
+        if self.phase == KEEPS_PHASE && self.time == current.ordinal() {
             current.without_round()
         } else {
             self.moment()

@@ -39,6 +39,7 @@ const SOME: u8 = 0xC0 | SOME_TAG;
 const MAX_DEPTH: u32 = 512;
 
 /// A block of one value.
+#[cfg(test)]
 pub(crate) fn to_bytes<V: Serialize + ?Sized>(value: &V) -> Result<Vec<u8>, CodecError> {
     let (mut encoder, mut block) = (Encoder::default(), Vec::new());
     encoder.put(value)?;

@@ -63,7 +63,7 @@ pub struct Context<'a, M: Entity<W>, W: World = ()> {
     pub(super) is_direct: bool,
     /// Whether the batch runs out of id order, so that what it sends must be sorted.
     pub(super) is_unordered: bool,
-    /// Whether anything has been mailed for the time that it was sent at.
+    /// Whether anything may have been mailed for the time that it was sent at.
     pub(super) sent_for_now: bool,
     /// The ids of this worker that have been given out.
     pub(super) own: Range<u64>,

@@ -15,6 +15,10 @@ use crate::simulation::state::item::{Action, Item, Named};
 use crate::simulation::state::multicast::{Multicast, Repetition};
 use crate::time::{Ordinal, TimeError};
 
+/// The arguments of a call off the common path. Were the event passed by itself, and so by its address, the
+/// common path too would build it in memory field by field, and stall as it read that back in words.
+struct Addressed<V>(EntityId, V);
+
 impl<M: Entity<W>, W: World> Context<'_, M, W> {
     /// The check of nearly every event: two comparisons that do not depend on who it is for.
     #[inline(always)]
@@ -50,21 +54,19 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
                 let due = target.moment();
                 self.route_plainly(due, Body::plain(to, due.phase(), event));
             }
-            Ok(target) => self.post_checked(to, event, target),
-            Err(error) => self.refuse_delay(to, event, error),
+            Ok(target) => self.post_checked(Addressed(to, event), target),
+            Err(error) => self.refuse_delay(Addressed(to, event), error),
         }
     }
 
-    /// The event is put in an `Option` only here, or the common path would copy it in pieces too.
     #[cold]
     #[inline(never)]
-    fn refuse_delay(&mut self, to: EntityId, event: M::Event, error: TimeError) {
+    fn refuse_delay(&mut self, Addressed(to, event): Addressed<M::Event>, error: TimeError) {
         self.record_failure(ErrorKind::Time(error), Some(to), Some(event));
     }
 
-    /// Its arguments fit in registers, so the caller stores nothing in case it is needed.
     #[inline(never)]
-    fn post_checked(&mut self, to: EntityId, event: M::Event, target: Target) {
+    fn post_checked(&mut self, Addressed(to, event): Addressed<M::Event>, target: Target) {
         match self.sender().check(to, target) {
             Ok(due) => self.dispatch(due, self.shared.item(Some(self.id), to, event)),
             Err(fault) => self.record_failure(fault, Some(to), Some(event)),
@@ -93,7 +95,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
                     name,
                     slot,
                     instance,
-                } = self.post_keyed_checked(to, action, target);
+                } = self.post_keyed_checked(Addressed(to, action), target);
                 EventKey {
                     name,
                     slot,
@@ -106,8 +108,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
     #[inline(never)]
     fn post_keyed_checked(
         &mut self,
-        to: EntityId,
-        action: Action<M::Event, W::Time>,
+        Addressed(to, action): Addressed<Action<M::Event, W::Time>>,
         target: Result<Target, TimeError>,
     ) -> EventKey {
         let due =

@@ -114,9 +114,13 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         cx.is_direct = cx.is_alone && is_narrow && cx.queue.calendar(0).is_short();
         // The short path counts no rounds, so all that it could run must be within the limit.
         let has_rounds = moment.round() + MOST_QUOTA + 1 < cx.rules.rounds_at(moment).into();
-        self.takes_now = u64::from(
-            cx.is_direct && has_rounds && cx.rules.lookahead.is_none() && moment.phase() == 0,
-        );
+        // In a long queue, a narrow batch's events for now do better by the checked route, which needs no letter.
+        let takes_now = (cx.is_direct || !is_narrow)
+            && has_rounds
+            && cx.rules.lookahead.is_none()
+            && moment.phase() == 0;
+        cx.sent_for_now |= takes_now;
+        self.takes_now = takes_now.into();
     }
 
     /// Has the short path attend to each event that needs it.
