@@ -59,7 +59,7 @@ impl<I: Send + 'static, T: Time> Shared<I, T> {
     }
 
     pub(super) fn send(&self, input: I, time: Option<T>) -> Result<(), SendError<I>> {
-        let (timed, time) = (time.is_some(), time.unwrap_or(T::ZERO));
+        let (timed, time) = (time.is_some(), time.unwrap_or(T::LEAST));
         self.backlog.push(
             input,
             |input| self.waiting.enqueue(Waiting { input, timed }, time),

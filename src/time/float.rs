@@ -74,6 +74,7 @@ impl Time for FloatTime {
 }
 
 impl Ordinal for FloatTime {
+    const LEAST: Self = Self(f64::NEG_INFINITY);
     const NAME: &'static str = "f64";
 
     #[inline]

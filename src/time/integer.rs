@@ -23,6 +23,7 @@ macro_rules! integer_time {
         }
 
         impl Ordinal for $int {
+            const LEAST: Self = Self::MIN;
             const NAME: &'static str = $name;
 
             #[inline]

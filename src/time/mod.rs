@@ -73,6 +73,9 @@ pub trait Ordinal: Sized {
         Self::from_ordinal(now).try_add(delay).map(Self::ordinal)
     }
 
+    /// The time before all others.
+    const LEAST: Self;
+
     /// The time after all sums that overflow, if the type has one.
     const INFINITY: Option<Self> = None;
 

@@ -66,6 +66,7 @@ impl Time for Nanos {
 }
 
 impl Ordinal for Nanos {
+    const LEAST: Self = Self(0);
     const NAME: &'static str = "Nanos";
 
     #[inline]

@@ -5,6 +5,7 @@ mod bursts;
 mod colocate;
 mod executor;
 mod failures;
+mod first_batch;
 mod floats;
 mod groups;
 mod inspect;

@@ -107,3 +107,25 @@ fn dropping_the_pacer_drops_the_inputs_that_wait() {
     drop(pacer);
     assert_eq!(replied.try_recv(), Err(TryRecvError::Disconnected));
 }
+
+#[test]
+fn an_input_before_time_zero_runs_in_the_next_tick() {
+    use cotick::{Context, Entity, Simulation, Timed};
+
+    struct Listener(Option<i64>);
+
+    impl Entity<Timed<i64>> for Listener {
+        type Event = ();
+
+        fn handle(&mut self, (): (), cx: &mut Context<Self, Timed<i64>>) {
+            self.0 = Some(cx.now());
+        }
+    }
+
+    let mut sim = Simulation::default().start_at(-10);
+    let listener = sim.spawn(Listener(None));
+    let mut pacer = Pacer::fixed(sim, Rate::new(100.0, 1).unwrap()).clock(ManualClock::new());
+    pacer.handle().send((listener, ())).unwrap();
+    next(&mut pacer);
+    assert_eq!(pacer.model()[listener].0, Some(-10));
+}

@@ -28,6 +28,8 @@ const TOLERANCE: f64 = 0.03;
 const MOST_LAG: f64 = 700.0;
 /// In a window this long, little of a worker's busy time is the cost of working together.
 const LONG_WINDOW: f64 = 50_000.0;
+/// In an event this dear, little of the time can be the cost of speculation or of mail.
+const DEAR_EVENT: f64 = 1_000.0;
 /// A trial may level its workers this often before it is judged.
 const TRIAL_LEVELLINGS: u32 = 6;
 /// Before a trial, the engine waits this many times as long as the last failed one took.
@@ -247,7 +249,8 @@ impl Governor {
         if let Some(mut trial) = self.trial.take() {
             trial.took += wall + move_cost;
             // The model itself may have become dearer during the trial.
-            let plainly_gains = trial.workers == 1 && gain > 1.7 && !is_short;
+            let plainly_gains =
+                trial.workers == 1 && gain > 1.7 && !is_short && work > DEAR_EVENT * events;
             if cost < trial.cost || plainly_gains {
                 // Do not turn straight back on the strength of one noisy review.
                 self.wait = trial.took * 2f64.powi(self.failures);

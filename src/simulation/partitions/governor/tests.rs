@@ -46,7 +46,7 @@ impl Rig {
             events: self.size,
             keyed: self.keyed,
         };
-        match self.governor.advise(size, |_| self.suited) {
+        match self.governor.advise(size, |load| (self.suited, load.work)) {
             Advice::Stay => None,
             Advice::Resize(workers) => Some(Resize(workers)),
             Advice::Level(costs) => Some(Level(costs.iter().map(|cost| cost / MS).collect())),
@@ -200,4 +200,25 @@ fn a_mostly_idle_engine_makes_only_cheap_moves() {
         rig.governor.period.began = Some(Instant::now() - Duration::from_secs(1));
         assert_eq!(rig.window(wall, &[wall]), advice);
     }
+}
+
+#[test]
+fn the_shorter_the_windows_the_later_the_first_trial() {
+    let millis = [0.02, 0.005, 0.002].map(|wall| {
+        let mut rig = Rig::suited_to(2);
+        let windows = (1..).find(|_| rig.window(wall, &[wall]).is_some()).unwrap();
+        (wall * f64::from(windows)).round()
+    });
+    assert_eq!(millis, [0.0, 3.0, 16.0]);
+}
+
+#[test]
+fn levelling_stops_once_moves_have_taken_their_share_of_the_time() {
+    let mut rig = Rig::suited_to(2);
+    assert!(matches!(rig.repeat(4.0, &[3.0, 4.0]), Some((2, Level(_)))));
+    rig.governor.count_move(10.0 * MS);
+    assert!(matches!(
+        rig.repeat(4.0, &[3.0, 4.0]),
+        Some((110..130, Level(_)))
+    ));
 }
