@@ -69,12 +69,11 @@ impl<E> Timeline<E> {
         // Relaxed: `touch` publishes it.
         self.gate.shut.store(true, Relaxed);
         let _reopen = Reopen(&self.gate);
-        // SAFETY: it was pending when touched, so whoever takes it stops at the gate, which outlives
-        // the reference. The lock keeps out other viewers.
         let read = |word: &_, lane| {
-            (Word::saved_as(word, lane), unsafe {
-                Word::peek(word, lane)
-            })
+            let saved = Word::saved_as(word, lane);
+            // SAFETY: it was pending when touched, so whoever takes it stops at the gate, which outlives
+            // the reference. The lock keeps out other viewers.
+            (saved, unsafe { Word::peek(word, lane) })
         };
         view(&in_order(self.pending(Word::touch, read, guard)))
     }
