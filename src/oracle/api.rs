@@ -3,6 +3,8 @@
 use std::hash::Hash;
 use std::ops::RangeInclusive;
 
+use serde::{Deserialize, Serialize};
+
 use super::entity::{Event, Globe, Node};
 use crate::{EntityId, Outcome, Time, TimeError};
 
@@ -14,7 +16,7 @@ pub enum Date<T: Time> {
 }
 
 /// Whom an event is for.
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Address {
     One(EntityId),
     /// Groups are numbered in the order in which they were made.
@@ -40,7 +42,7 @@ pub enum Pace<T> {
 }
 
 /// An `ErrorKind` that the oracle can make.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Cause<T> {
     Past {
         time: T,
@@ -64,7 +66,7 @@ pub enum Cause<T> {
 }
 
 /// A `Failure` that the oracle can make.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault<T> {
     pub kind: Cause<T>,
     pub time: T,
@@ -75,7 +77,7 @@ pub struct Fault<T> {
 
 pub type Reply<V, T> = Result<V, Box<Fault<T>>>;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
     pub events: u64,
     pub late: u64,
@@ -83,7 +85,7 @@ pub struct Counts {
 }
 
 /// An event, as `pending_events` or a trace shows it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shown<T> {
     pub time: T,
     pub phase: u8,
@@ -92,7 +94,7 @@ pub struct Shown<T> {
 }
 
 /// One thing that a run let its owner see. Two runs agree if their lists of these are equal.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Note<T> {
     Handled {
         time: T,
@@ -104,6 +106,8 @@ pub enum Note<T> {
         entity: EntityId,
         tag: u64,
     },
+    /// It is never a record, so no checkpoint holds one.
+    #[serde(skip)]
     Returned(Reply<Outcome, T>),
     Failed(Box<Fault<T>>),
     Refused(Box<Fault<T>>),
@@ -197,4 +201,6 @@ pub trait Owner<T: Time>: Calls<T> + Runner<Letter<T, <Self as Calls<T>>::Key>, 
     fn restore(&mut self);
     /// Becomes a new simulation that is made from the snapshot, and says whether there was one.
     fn branch(&mut self) -> bool;
+    /// Becomes a new simulation that is loaded from its own checkpoint, unless it is in the middle of a batch.
+    fn save_and_load(&mut self) -> bool;
 }

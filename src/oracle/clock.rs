@@ -1,5 +1,8 @@
 //! The types of time that models run on, and where on them a model's ticks lie.
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use crate::{FloatTime, Time};
 
 /// The stretch of time that a model runs in.
@@ -15,7 +18,7 @@ pub enum Era {
 }
 
 /// A type of time, with the arithmetic that the contract does on it.
-pub trait Clock: Time {
+pub trait Clock: Time<Delay: Serialize + DeserializeOwned> + Serialize + DeserializeOwned {
     /// A delay that cannot be added to any time after zero.
     const BAD_DELAY: Self::Delay;
     const END: Self;

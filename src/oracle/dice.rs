@@ -2,6 +2,8 @@
 
 use std::hash::{Hash, Hasher};
 
+use serde::{Deserialize, Serialize};
+
 pub const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// The SplitMix64 finaliser.
@@ -18,7 +20,7 @@ pub fn digest(value: impl Hash) -> u64 {
 }
 
 /// A SplitMix64 stream. Hashing a value into it changes all later rolls.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Dice(pub u64);
 
 impl Dice {

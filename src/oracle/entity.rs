@@ -10,6 +10,8 @@ use std::ops::RangeInclusive;
 use std::panic::resume_unwind;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::api::{Address, Date, Handler, Mode, Note};
 use super::clock::Clock;
 use super::dice::Dice;
@@ -19,16 +21,18 @@ use crate::EntityId;
 /// An id that no model reaches.
 pub const NOBODY: EntityId = EntityId::new(1 << 40);
 
-/// Every entity and event has a copy, so that their count shows a leak or a double drop.
+/// Every entity and event has a copy, so that their count shows a leak or a double drop. Those that
+/// come from a checkpoint have one of their own.
 pub type Token = Arc<()>;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Event<T, K> {
     pub tag: u64,
     pub fuel: u64,
     pub from: EntityId,
     /// A key for the receiver to keep.
     pub gift: Option<Box<Held<T, K>>>,
+    #[serde(skip)]
     _token: Token,
 }
 
@@ -39,7 +43,7 @@ impl<T, K> fmt::Debug for Event<T, K> {
 }
 
 /// A key, with what the model knows of its event.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Held<T, K> {
     pub key: K,
     pub to: Address,
@@ -48,7 +52,7 @@ pub struct Held<T, K> {
 }
 
 /// What the model knows of a group.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Members {
     pub count: u64,
     /// From the least to the greatest.
@@ -56,7 +60,7 @@ pub struct Members {
 }
 
 /// The world.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Globe<T, K> {
     pub model: Model,
     /// Handlers read it, and the owner changes it.
@@ -70,13 +74,14 @@ pub struct Globe<T, K> {
     pub owner: Node<T, K>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Node<T, K> {
     pub dice: Dice,
     /// A digest of every key that it was given. The oracle's differ, so only the engine's are compared.
     pub keys_seen: u64,
     pub keys: Vec<Held<T, K>>,
     timeout: Option<K>,
+    #[serde(skip)]
     token: Token,
 }
 

@@ -101,7 +101,7 @@ fn check_in<T: Clock>(model: Model, setups: &[Setup]) -> Result<Checked, Mismatc
             let lookahead = model.lookahead::<T>();
             let (notes, ..) = run(
                 model,
-                Setup::ALONE,
+                Setup::default(),
                 lookahead,
                 model.seed,
                 &Token::default(),
@@ -184,7 +184,7 @@ fn run<T: Clock>(
         let (notes, stats) = real::executor::play(model, setup);
         (notes, 0, stats)
     } else {
-        real::simulation::play(model, setup, lookahead, pacing, token)
+        real::stage::play(model, setup, lookahead, pacing, token)
     }
 }
 

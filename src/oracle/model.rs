@@ -1,5 +1,7 @@
 //! A random model, in a few numbers that can be printed, read back and made smaller.
 
+use serde::{Deserialize, Serialize};
+
 use super::clock::{Clock, Era};
 use super::dice::{Dice, digest};
 use crate::EntityId;
@@ -50,6 +52,7 @@ listed! {
         Colocate,
         Speculate,
         Snapshots,
+        Checkpoints,
         /// It calls `time_of` and `pending_events`.
         Inspect,
         Trace,
@@ -60,7 +63,7 @@ listed! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Model {
     pub seed: u64,
     /// The entities, and the chains of events, at the start.
@@ -97,6 +100,7 @@ impl Model {
                 Feature::Infinity | Feature::Trace => 2,
                 Feature::Portable | Feature::Turnover | Feature::StartAt => 3,
                 Feature::FloatTime | Feature::Snapshots => 4,
+                Feature::Checkpoints => 2,
                 Feature::Lookahead | Feature::Speculate => 5,
                 _ => density,
             };

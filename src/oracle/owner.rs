@@ -26,7 +26,7 @@ pub fn play<T: Clock, O: Owner<T>>(sim: &mut O, pacing: u64) -> Vec<Note<T>> {
             if dice.one_in(3) {
                 sim.records(&mut early);
             }
-            use_snapshots(&mut dice, sim, &mut early, &mut tickets);
+            copy_state(&mut dice, sim, &mut early, &mut tickets);
             if model.has(Feature::Inspect) && dice.one_in(4 + model.width / 32) {
                 early.extend(sim.pending_events().into_iter().map(Note::Listed));
             }
@@ -44,7 +44,7 @@ pub fn play<T: Clock, O: Owner<T>>(sim: &mut O, pacing: u64) -> Vec<Note<T>> {
         notes.extend(states.into_iter().map(|(id, hash)| Note::State(id, hash)));
         notes.push(Note::State(EntityId::SERIAL, sim.world().owner.dice.0));
         if !model.is_portable() {
-            use_snapshots(&mut dice, sim, &mut notes, &mut tickets);
+            copy_state(&mut dice, sim, &mut notes, &mut tickets);
         }
     }
     notes
@@ -146,13 +146,19 @@ fn note<T: Clock, V>(reply: Reply<V, T>, sim: &mut impl Owner<T>) -> Option<V> {
     reply.map_err(|fault| sim.emit(Note::Refused(fault))).ok()
 }
 
-fn use_snapshots<T: Clock, O: Owner<T>>(
+/// May take a checkpoint or a snapshot, or go back to one.
+fn copy_state<T: Clock, O: Owner<T>>(
     dice: &mut Dice,
     sim: &mut O,
     notes: &mut Vec<Note<T>>,
     tickets: &mut Vec<O::Ticket>,
 ) {
-    if !sim.world().model.has(Feature::Snapshots) {
+    let model = sim.world().model;
+    // A checkpoint does not hold the senders of traced events.
+    if model.has(Feature::Checkpoints) && !model.has(Feature::Trace) && dice.one_in(3) {
+        notes.push(Note::Result(sim.save_and_load().into()));
+    }
+    if !model.has(Feature::Snapshots) {
         return;
     }
     sim.traces(notes);

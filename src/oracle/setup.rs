@@ -48,13 +48,17 @@ pub struct Setup {
     pub trouble: Trouble,
 }
 
-impl Setup {
-    pub const ALONE: Self = Self {
-        threads: 1,
-        placement: Placement::Even,
-        trouble: Trouble::None,
-    };
+impl Default for Setup {
+    fn default() -> Self {
+        Self {
+            threads: 1,
+            placement: Placement::Even,
+            trouble: Trouble::None,
+        }
+    }
+}
 
+impl Setup {
     /// Calls `run` with the pool to use, if it is not to be the engine's own.
     pub fn with_pool<R>(self, run: impl FnOnce(Option<Arc<ThreadPool>>) -> R) -> R {
         let new_pool = || {

@@ -43,7 +43,7 @@ listed! {
         MulticastOccurrence, MulticastCancelled,
         /// One batch had several multicasts, and other events.
         MixedBatch,
-        Restored, RestoredSerial, Branched, TimeOf, Listed, Traced,
+        Restored, RestoredSerial, Branched, Loaded, TimeOf, Listed, Traced,
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::Seen;
+use super::run::Plain;
 use super::simulation::{Item, Key, PlainSimulation};
 use crate::EntityId;
 use crate::oracle::api::{Cause, Note, Owner, Reply, Shown};
@@ -130,6 +131,15 @@ impl<T: Clock> Owner<T> for PlainSimulation<T> {
         self.mark(Seen::Restored, true);
         self.mark(Seen::RestoredSerial, !self.rest.is_empty());
         self.snapshot = Some(snapshot);
+    }
+
+    fn save_and_load(&mut self) -> bool {
+        if self.is_in_batch() {
+            return false;
+        }
+        self.line.stop = false;
+        self.mark(Seen::Loaded, true);
+        true
     }
 
     fn branch(&mut self) -> bool {

@@ -1,7 +1,8 @@
 //! Runs the models on the real `Simulation` and `Executor`.
 
 pub mod executor;
-pub mod simulation;
+mod simulation;
+pub mod stage;
 
 use super::api::{Cause, Counts, Date, Fault};
 use super::clock::Clock;

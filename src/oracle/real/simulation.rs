@@ -1,142 +1,20 @@
-//! The real `Simulation`, behind the models' traits.
+//! The real `Simulation` and `Context`, behind the models' traits.
 
-use std::any::Any;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
-use parking_lot::Mutex;
 use rand_core::Rng;
-use rayon::ThreadPool;
 
+use super::stage::{RealContext, RealSimulation, set_up, with_snapshot};
 use super::{counts, fault, for_windows, refusal};
 use crate::oracle::api::{
     Address, Calls, Counts, Date, Fault, Handler, Letter, Mode, Note, Owner, Pace, Reply, Runner,
     Shown,
 };
 use crate::oracle::clock::Clock;
-use crate::oracle::dice::digest;
-use crate::oracle::entity::{self, Event, Globe, Node, Token};
-use crate::oracle::model::{Feature, Model};
-use crate::oracle::owner;
-use crate::oracle::setup::Setup;
+use crate::oracle::entity::{Event, Globe, Node};
 use crate::{
-    ConcurrentKey, Context, Entity, EntityId, Error, EventKey, Group, Outcome, Simulation,
-    Snapshot, Stats, World,
+    Checkpoint, CheckpointError, ConcurrentKey, Context, EntityId, EventKey, Outcome, Simulation,
 };
-
-/// Runs `model`, and returns its notes, a digest of the keys that it was given, and its statistics.
-pub fn play<T: Clock>(
-    model: Model,
-    setup: Setup,
-    lookahead: Option<T::Delay>,
-    pacing: u64,
-    token: &Token,
-) -> (Vec<Note<T>>, u64, Stats) {
-    setup.with_pool(|pool| {
-        let stage = Stage {
-            globe: Globe::new(model, token.clone()),
-            groups: Vec::new(),
-            setup,
-            pool,
-            snapshot: Arc::default(),
-        };
-        let mut sim = Simulation::with_world(stage)
-            .seed(model.seed)
-            .start_at(model.start());
-        if let Some(limit) = model.round_limit() {
-            sim = sim.round_limit(limit);
-        }
-        if let Some(delay) = lookahead {
-            sim = sim.lookahead(delay);
-        }
-        if model.has(Feature::Shuffle) {
-            sim = sim.shuffle_ties(model.seed);
-        }
-        let mut sim = set_up(sim);
-        let notes = owner::play::<T, RealSimulation<T>>(&mut sim, pacing);
-        // It holds a world, which holds it.
-        sim.world().snapshot.lock().take();
-        let keys = (sim.entities()).fold(0, |keys, (_, node)| digest((keys, node.keys_seen)));
-        (notes, keys, sim.stats().clone())
-    })
-}
-
-/// Makes the settings that a snapshot does not hold.
-fn set_up<T: Clock>(sim: RealSimulation<T>) -> RealSimulation<T> {
-    let Stage {
-        globe, setup, pool, ..
-    } = sim.world();
-    let (model, setup) = (globe.model, *setup);
-    let mut sim = match pool.clone() {
-        Some(pool) => sim.placement(setup.placement).pool(pool),
-        None => sim.placement(setup.placement).threads(setup.threads),
-    };
-    if model.has(Feature::Speculate) {
-        sim = sim.speculate();
-    }
-    if model.has(Feature::Trace) {
-        sim.trace(model.traced());
-    }
-    sim
-}
-
-#[derive(Clone)]
-pub struct Stage<T> {
-    globe: Globe<T, EventKey>,
-    groups: Vec<Group>,
-    setup: Setup,
-    pool: Option<Arc<ThreadPool>>,
-    /// It is here for serial events to reach. Its own type would be defined by itself.
-    snapshot: Arc<Mutex<Option<Box<dyn Any + Send>>>>,
-}
-
-impl<T: Clock> Stage<T> {
-    fn group(&self, address: Address) -> Group {
-        match address {
-            Address::Group(group) => self.groups[group],
-            _ => Group::ALL,
-        }
-    }
-}
-
-/// Calls `act` with the snapshot, if there is one.
-fn with_snapshot<T: Clock>(
-    sim: &mut RealSimulation<T>,
-    act: fn(&mut RealSimulation<T>, &Snapshot<Node<T, EventKey>, Stage<T>>),
-) -> bool {
-    let shared = sim.world().snapshot.clone();
-    let snapshot = shared.lock();
-    let snapshot = snapshot.as_ref().and_then(|any| any.downcast_ref());
-    snapshot.map(|snapshot| act(sim, snapshot)).is_some()
-}
-
-impl<T: Clock> World for Stage<T> {
-    type Time = T;
-    type Record = Note<T>;
-}
-
-type RealSimulation<T> = Simulation<Node<T, EventKey>, Stage<T>>;
-type RealContext<'a, T> = Context<'a, Node<T, EventKey>, Stage<T>>;
-
-impl<T: Clock> Entity<Stage<T>> for Node<T, EventKey> {
-    type Event = Event<T, EventKey>;
-
-    fn handle(&mut self, event: Self::Event, cx: &mut RealContext<'_, T>) {
-        Context::world(cx).setup.trouble.strike(event.tag);
-        Node::handle(self, event, cx);
-    }
-
-    fn handle_serial(event: Self::Event, sim: &mut RealSimulation<T>) -> Result<(), Error<T>> {
-        match owner::serial(sim, event) {
-            Some(message) => Err(Error::handler(Simulation::now(sim), message)),
-            None => Ok(()),
-        }
-    }
-
-    fn undelivered(event: Self::Event, to: EntityId, time: T) -> Option<Note<T>> {
-        entity::undelivered(&event, to, time)
-    }
-}
 
 /// The calls that `Context` and `Simulation` spell alike.
 macro_rules! forward_calls {
@@ -406,11 +284,29 @@ impl<T: Clock> Owner<T> for RealSimulation<T> {
 
     fn snapshot(&mut self) {
         let snapshot = Simulation::snapshot(self);
-        *Simulation::world(self).snapshot.lock() = Some(Box::new(snapshot));
+        *Simulation::world(self).runtime.snapshot.lock() = Some(Box::new(snapshot));
     }
 
     fn restore(&mut self) {
         with_snapshot(self, |sim, snapshot| sim.restore(snapshot));
+    }
+
+    fn save_and_load(&mut self) -> bool {
+        let mut bytes = Vec::new();
+        match self.save_to(&mut bytes) {
+            Err(CheckpointError::InSerialEvent) => return false,
+            saved => saved.expect("the models can be saved"),
+        }
+        // One of these copies events with `Clone`, and the other with serde.
+        let loaded = match Simulation::pending(self) % 2 {
+            0 => Checkpoint::from_reader(&bytes[..])
+                .and_then(|saved| Self::from_checkpoint(saved, 1)),
+            _ => Self::load_from(&bytes[..], 1),
+        };
+        let mut loaded = loaded.expect("a checkpoint loads");
+        loaded.world_mut().runtime = Simulation::world(self).runtime.clone();
+        *self = set_up(loaded);
+        true
     }
 
     fn branch(&mut self) -> bool {
