@@ -66,6 +66,13 @@ impl<T: Time> Rules<T> {
         }
     }
 
+    /// Whether wide rounds have set the last of the time and phase of `moment`.
+    pub(crate) fn has_last_round(&self, moment: Moment) -> bool {
+        // `NEVER` is in the last phase of the last time.
+        self.last_round != Moment::NEVER
+            && self.last_round.without_round() == moment.without_round()
+    }
+
     /// Whether [`count_batch`](Self::count_batch) must hear of this batch before the next round runs.
     #[inline(always)]
     pub(crate) fn is_deep(&self, batch: Moment) -> bool {
@@ -77,7 +84,7 @@ impl<T: Time> Rules<T> {
     pub(crate) fn count_batch(&mut self, batch: Moment, events: u64) {
         if self.is_deep(batch)
             && events.saturating_mul(batch.round()) >= ROUND_BUDGET
-            && batch.without_round() != self.last_round.without_round()
+            && !self.has_last_round(batch)
         {
             self.last_round = batch.next_round();
         }

@@ -36,14 +36,13 @@ impl<A: Send + 'static, E, T: Time> Core<A, E, T> {
         } = self.clock;
         // Without a lookahead it means nothing, and its count depends on the workers.
         let window = rules.lookahead.map(|_| window).unwrap_or_default();
-        let is_last_round_near = rules.last_round.without_round() == open.without_round();
         let clock = Clock {
             time: open.ordinal(),
             phase: open.phase(),
             round: open.round(),
             lookahead: rules.lookahead,
             round_limit: rules.round_limit,
-            last_round: is_last_round_near.then(|| rules.last_round.round()),
+            last_round: rules.has_last_round(open).then(|| rules.last_round.round()),
             window: Window {
                 start: window.start,
                 end: window.end,

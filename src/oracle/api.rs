@@ -201,6 +201,6 @@ pub trait Owner<T: Time>: Calls<T> + Runner<Letter<T, <Self as Calls<T>>::Key>, 
     fn restore(&mut self);
     /// Becomes a new simulation that is made from the snapshot, and says whether there was one.
     fn branch(&mut self) -> bool;
-    /// Becomes a new simulation that is loaded from its own checkpoint, unless it is in the middle of a batch.
-    fn save_and_load(&mut self) -> bool;
+    /// Becomes a new simulation that is loaded from its own checkpoint.
+    fn save_and_load(&mut self);
 }

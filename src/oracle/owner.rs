@@ -156,7 +156,7 @@ fn copy_state<T: Clock, O: Owner<T>>(
     let model = sim.world().model;
     // A checkpoint does not hold the senders of traced events.
     if model.has(Feature::Checkpoints) && !model.has(Feature::Trace) && dice.one_in(3) {
-        notes.push(Note::Result(sim.save_and_load().into()));
+        sim.save_and_load();
     }
     if !model.has(Feature::Snapshots) {
         return;

@@ -135,3 +135,18 @@ fn an_endless_instant_of_100_000_entities_ends_after_a_thousand_rounds() {
         assert_eq!(sim.stats().events, 1002 * shape.width);
     }
 }
+
+#[cfg(feature = "serde")]
+#[test]
+fn a_checkpoint_in_the_last_phase_of_the_last_time_loads() {
+    let (mut executor, mut bytes) = (Executor::new(), Vec::new());
+    executor
+        .schedule((), cotick::at(u64::MAX).phase(255))
+        .unwrap();
+    executor.run(|(), _| {}).unwrap();
+    executor.save_to(&mut bytes).unwrap();
+    assert_eq!(
+        Executor::<()>::load_from(&bytes[..], 1).unwrap().now(),
+        u64::MAX
+    );
+}

@@ -3,7 +3,6 @@
 use std::ops::RangeInclusive;
 
 use super::Seen;
-use super::run::Plain;
 use super::simulation::{Item, Key, PlainSimulation};
 use crate::EntityId;
 use crate::oracle::api::{Cause, Note, Owner, Reply, Shown};
@@ -133,13 +132,9 @@ impl<T: Clock> Owner<T> for PlainSimulation<T> {
         self.snapshot = Some(snapshot);
     }
 
-    fn save_and_load(&mut self) -> bool {
-        if self.is_in_batch() {
-            return false;
-        }
+    fn save_and_load(&mut self) {
         self.line.stop = false;
         self.mark(Seen::Loaded, true);
-        true
     }
 
     fn branch(&mut self) -> bool {

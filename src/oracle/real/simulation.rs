@@ -12,9 +12,7 @@ use crate::oracle::api::{
 };
 use crate::oracle::clock::Clock;
 use crate::oracle::entity::{Event, Globe, Node};
-use crate::{
-    Checkpoint, CheckpointError, ConcurrentKey, Context, EntityId, EventKey, Outcome, Simulation,
-};
+use crate::{Checkpoint, ConcurrentKey, Context, EntityId, EventKey, Outcome, Simulation};
 
 /// The calls that `Context` and `Simulation` spell alike.
 macro_rules! forward_calls {
@@ -291,12 +289,9 @@ impl<T: Clock> Owner<T> for RealSimulation<T> {
         with_snapshot(self, |sim, snapshot| sim.restore(snapshot));
     }
 
-    fn save_and_load(&mut self) -> bool {
+    fn save_and_load(&mut self) {
         let mut bytes = Vec::new();
-        match self.save_to(&mut bytes) {
-            Err(CheckpointError::InSerialEvent) => return false,
-            saved => saved.expect("the models can be saved"),
-        }
+        self.save_to(&mut bytes).expect("the models can be saved");
         // One of these copies events with `Clone`, and the other with serde.
         let loaded = match Simulation::pending(self) % 2 {
             0 => Checkpoint::from_reader(&bytes[..])
@@ -306,7 +301,6 @@ impl<T: Clock> Owner<T> for RealSimulation<T> {
         let mut loaded = loaded.expect("a checkpoint loads");
         loaded.world_mut().runtime = Simulation::world(self).runtime.clone();
         *self = set_up(loaded);
-        true
     }
 
     fn branch(&mut self) -> bool {
