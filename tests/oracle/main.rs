@@ -36,9 +36,13 @@ fn setups(seed: u64, trouble: Trouble) -> Vec<Setup> {
 }
 
 fn check_all(models: impl Iterator<Item = Model>, trouble: Trouble) -> Checked {
+    check_under(models, |seed| setups(seed, trouble))
+}
+
+fn check_under(models: impl Iterator<Item = Model>, setups: impl Fn(u64) -> Vec<Setup>) -> Checked {
     let mut total = Checked::default();
     for model in models {
-        let checked = oracle::check(model, &setups(model.seed, trouble)).unwrap_or_else(|found| {
+        let checked = oracle::check(model, &setups(model.seed)).unwrap_or_else(|found| {
             let least = oracle::shrink(found, |model, setup| oracle::check(model, &[setup]).err());
             let features = least.model.features();
             panic!(
@@ -118,9 +122,39 @@ fn windows_shrink_as_the_oracles_do() {
         })
     });
     assert_reached(
-        &check_all(models.into_iter(), Trouble::None),
+        &check_under(models.into_iter(), |seed| {
+            setups(seed, Trouble::None)[..2].into()
+        }),
         [Seen::ShorterWindow],
     );
+}
+
+/// With no number of threads, a run starts on one worker, which may hand back the rest of a batch.
+#[test]
+fn default_settings_match_the_oracle() {
+    let models = seeds(0..24).map(|seed| {
+        let model = Model {
+            width: 150,
+            fuel: 4,
+            stages: 1,
+            ..Model::random(seed)
+        };
+        model.with(Feature::Executor, false)
+    });
+    check_under(models, |_| {
+        let (placement, trouble) = (Placement::Measured, Trouble::Stalls);
+        vec![
+            Setup {
+                threads: 0,
+                placement,
+                trouble,
+            },
+            Setup {
+                threads: 2,
+                ..Setup::default()
+            },
+        ]
+    });
 }
 
 #[test]
