@@ -5,7 +5,9 @@ use cotick::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::crowd::Crowd;
 use crate::damage::both_versions;
+use crate::groups::CROWD;
 use crate::model::Sim;
 
 /// Frames the blocks, and adds the end mark.
@@ -177,31 +179,58 @@ fn impossible_states_are_refused() {
     }
 }
 
-#[test]
-fn whatever_loads_also_runs() {
-    for (version, saved) in (1..).zip(both_versions()) {
-        let mut blocks: Vec<_> = blocks(&saved).into_iter().map(<[u8]>::to_vec).collect();
-        blocks.pop();
-        let places = |block: usize| (0..blocks[block].len()).map(move |at| (block, at));
-        let places: Vec<_> = (0..blocks.len()).flat_map(places).collect();
-        let mut loaded = 0;
-        for &(block, at) in &places {
-            let flip = [1, 2, 0x40, 0x80, 0xFF][at % 5];
-            blocks[block][at] ^= flip;
-            if let Ok(sim) = Sim::<u64>::load_from(&seal(version, &blocks)[..], 1) {
-                loaded += 1;
-                let threads = 1 + usize::from(at % 8 == 0);
-                let mut sim = sim.threads(threads).placement(Placement::Even);
-                for _ in 0..12 {
-                    let _ = sim.step();
-                    for failure in sim.drain_failures() {
-                        let has_panicked = matches!(failure.error.kind(), ErrorKind::Panic(_));
-                        assert!(!has_panicked, "version {version}, block {block}, byte {at}");
+/// Alters each byte of `saved` in turn, mends the checksums, and runs whatever then loads.
+fn alter_and_run<M: Entity<W>, W: World>(
+    version: u32,
+    saved: &[u8],
+    load: impl Fn(&[u8]) -> Result<Simulation<M, W>, CheckpointError>,
+    is_models_own: impl Fn(&str) -> bool,
+) {
+    let mut blocks: Vec<_> = blocks(saved).into_iter().map(<[u8]>::to_vec).collect();
+    blocks.pop();
+    let places = |block: usize| (0..blocks[block].len()).map(move |at| (block, at));
+    let places: Vec<_> = (0..blocks.len()).flat_map(places).collect();
+    let mut loaded = 0;
+    for &(block, at) in &places {
+        let flip = [1, 2, 0x40, 0x80, 0xFF][at % 5];
+        blocks[block][at] ^= flip;
+        if let Ok(sim) = load(&seal(version, &blocks)) {
+            loaded += 1;
+            let threads = 1 + usize::from(at % 8 == 0);
+            let mut sim = sim.threads(threads).placement(Placement::Even);
+            for _ in 0..12 {
+                let _ = sim.step();
+                for failure in sim.drain_failures() {
+                    if let ErrorKind::Panic(text) = failure.error.kind() {
+                        assert!(is_models_own(text), "block {block}, byte {at}: {text}");
                     }
                 }
             }
-            blocks[block][at] ^= flip;
         }
-        assert!(loaded > 0 && loaded < places.len());
+        blocks[block][at] ^= flip;
     }
+    assert!(loaded > 0 && loaded < places.len());
+}
+
+#[test]
+fn whatever_loads_also_runs() {
+    for (version, saved) in (1..).zip(both_versions()) {
+        alter_and_run(
+            version,
+            &saved,
+            |bytes| Sim::<u64>::load_from(bytes, 1),
+            |_| false,
+        );
+    }
+}
+
+#[test]
+fn whatever_loads_with_groups_also_runs() {
+    // The model insists that its groups are there to be freed.
+    alter_and_run(
+        2,
+        CROWD,
+        |bytes| Crowd::load_from(bytes, 1),
+        |text| text.contains("unwrap"),
+    );
 }
