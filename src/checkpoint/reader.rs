@@ -7,7 +7,7 @@ use super::action::Action;
 use super::check::{INVALID, time};
 use super::error::{CheckpointError, ensure};
 use super::open::{Format, Frames};
-use super::rows::{Counts, Due, Event, Head, Header, Queue, Row, Section, Subject};
+use super::rows::{Counts, Due, Event, HAS_STREAM, Head, Header, Queue, Row, Section, Subject};
 use super::upgrade::{Conversion, Source, Upgrade};
 use crate::encoding::codec::{CodecError, Decoder};
 use crate::time::Time;
@@ -75,9 +75,16 @@ where
                         match block.take()? {
                             None => Row::Reserved(id),
                             Some(draws) => {
-                                let (keys, subject) = (block.take()?, Subject::<T>::Entity(id));
+                                let (keys, subject) =
+                                    (block.take::<u64>()?, Subject::<T>::Entity(id));
+                                let stream =
+                                    (keys >= HAS_STREAM).then(|| block.take()).transpose()?;
                                 let entity = types.entities.take(Source::Codec(block), subject)?;
-                                let counts = Counts { draws, keys };
+                                let counts = Counts {
+                                    draws,
+                                    keys: keys as u32,
+                                    stream,
+                                };
                                 Row::Entity { id, counts, entity }
                             }
                         }

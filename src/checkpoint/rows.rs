@@ -87,7 +87,12 @@ pub(crate) struct Counts {
     pub(crate) draws: u64,
     /// The keys that it has made.
     pub(crate) keys: u32,
+    /// The key of its random stream, if the model has put another stream in the place of its own.
+    pub(crate) stream: Option<u64>,
 }
+
+/// Is added to an entity's count of keys if the key of a stream follows.
+pub(super) const HAS_STREAM: u64 = 1 << u32::BITS;
 
 /// The contents of the concurrent queue.
 pub(crate) struct Queue<E, T> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::action::Members;
 use super::error::CheckpointError;
-use super::rows::{Clock, Counts, Due, Event, Header, Kind, Owner, Section, Subject};
+use super::rows::{Clock, Counts, Due, Event, HAS_STREAM, Header, Kind, Owner, Section, Subject};
 use super::{MAGIC, Result, VERSION};
 use crate::encoding::codec::{CodecError, Encoder};
 use crate::encoding::frames::FrameWriter;
@@ -88,7 +88,10 @@ impl<'a, T: Time<Delay: Serialize>> Writer<'a, T> {
         self.start_row(Section::Entities)?;
         self.put_id(id);
         self.put(counts.draws);
-        self.put(counts.keys);
+        self.put(u64::from(counts.keys) + counts.stream.map_or(0, |_| HAS_STREAM));
+        if let Some(stream) = counts.stream {
+            self.put(stream);
+        }
         (self.block.put(entity)).map_err(|error| unsavable(Subject::<T>::Entity(id), error))
     }
 

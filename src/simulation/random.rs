@@ -19,7 +19,6 @@ const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 pub struct Random {
     /// 0 until it has been derived.
     key: u64,
-    /// All that a checkpoint stores of an entity's stream, whose key can always be derived again.
     pub(super) draws: u64,
 }
 
@@ -63,6 +62,22 @@ impl Random {
         self.draws = self.draws.wrapping_add(1);
         // Without the second round, all streams would be stretches of one sequence, and could overlap.
         mix(mix(self.key.wrapping_add(self.draws.wrapping_mul(GOLDEN))) ^ self.key)
+    }
+}
+
+/// As a checkpoint holds it.
+#[cfg(feature = "serde")]
+impl Random {
+    /// The key, unless it is that of `id`'s own stream, and the draws.
+    #[inline]
+    pub(super) fn parts(&self, seed: u64, id: EntityId) -> (Option<u64>, u64) {
+        let is_own = self.key == 0 || self.key == Self::default().of(seed, id).key;
+        ((!is_own).then_some(self.key), self.draws)
+    }
+
+    pub(super) fn from_parts(key: Option<u64>, draws: u64) -> Self {
+        let key = key.unwrap_or(0);
+        Self { key, draws }
     }
 }
 

@@ -194,3 +194,35 @@ fn a_serial_handler_cannot_save_but_can_stop_for_it() {
     let loaded = Simulation::<Saver>::load_from(&saved[..], 1).unwrap();
     assert_eq!((loaded.stats().events, loaded.pending()), (2, 1));
 }
+
+#[test]
+fn a_random_stream_that_the_model_put_in_place_goes_on() {
+    use cotick::Random;
+    use rand_core::Rng;
+
+    #[derive(Serialize, Deserialize)]
+    struct Gambler(u64);
+    impl Entity for Gambler {
+        type Event = ();
+
+        fn handle(&mut self, (): (), cx: &mut Context<'_, Self>) {
+            if cx.now() == 0 {
+                *cx.rng() = Random::new(7, "dice");
+            }
+            self.0 = cx.rng().next_u64();
+        }
+    }
+
+    let (mut sim, mut saved) = (Simulation::new(), Vec::new());
+    let id = sim.spawn(Gambler(0));
+    sim.send_periodic(id, (), 0, 1).unwrap();
+    *sim.rng() = Random::new(7, "cards");
+    sim.step().unwrap();
+    sim.save_to(&mut saved).unwrap();
+    let loaded = Simulation::<Gambler>::load_from(&saved[..], 1).unwrap();
+    let [expected, loaded] = [sim, loaded].map(|mut sim| {
+        sim.step().unwrap();
+        (sim[id].0, sim.rng().next_u64())
+    });
+    assert_eq!(loaded, expected);
+}

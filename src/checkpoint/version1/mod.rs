@@ -133,7 +133,11 @@ where
         let is_simulation = self.kind == Kind::Simulation;
         while is_simulation && let Some((id, draws, keys)) = self.item()? {
             let entity = self.value(&mut types.entities, Subject::<T>::Entity(id))?;
-            let counts = Counts { draws, keys };
+            let counts = Counts {
+                draws,
+                keys,
+                stream: None,
+            };
             sink(Row::Entity { id, counts, entity })?;
         }
         while let Some((time, phase)) = self.item::<Option<(T, _)>>()? {

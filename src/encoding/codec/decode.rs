@@ -6,7 +6,7 @@ use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 
 use super::error::CodecError;
-use super::{MAX_DEPTH, NAME_TAG, NULL, SHORT_NAMES, SOME};
+use super::{MAX_DEPTH, NAME_TAG, NULL, SHORT_NAMES, SOME, unsigned};
 
 type Result<T = ()> = std::result::Result<T, CodecError>;
 type Name = &'static str;
@@ -168,6 +168,18 @@ fn too_many(len: u64, taken: u64) -> CodecError {
     CodecError::new(format_args!("it has {len} elements, expected {taken}"))
 }
 
+macro_rules! unsigned {
+    ($($method:ident)*) => {$(
+        #[inline(always)]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+            match unsigned::read(&mut self.cbor) {
+                Some(number) => visitor.visit_u64(number),
+                None => self.deserialize_any(visitor),
+            }
+        }
+    )*};
+}
+
 impl<'de> Deserializer<'de> for &mut Decoder<'de> {
     type Error = CodecError;
 
@@ -241,8 +253,10 @@ impl<'de> Deserializer<'de> for &mut Decoder<'de> {
         visitor.visit_enum(Variant { name, content })
     }
 
+    unsigned!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
+
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f64 char str string bytes byte_buf unit
+        bool i8 i16 i32 i64 i128 u128 f64 char str string bytes byte_buf unit
         unit_struct seq tuple tuple_struct map identifier ignored_any
     }
 }

@@ -9,7 +9,7 @@ use serde::ser::{self, Serialize};
 use super::decode::Decoder;
 use super::error::CodecError;
 use super::names::Names;
-use super::{MAX_DEPTH, NAME_TAG, NULL, SHORT_NAMES, SOME, SOME_TAG};
+use super::{MAX_DEPTH, NAME_TAG, NULL, SHORT_NAMES, SOME, SOME_TAG, unsigned};
 
 type Result<T = ()> = std::result::Result<T, CodecError>;
 type Name = &'static str;
@@ -208,6 +208,16 @@ macro_rules! scalars {
     )*};
 }
 
+macro_rules! unsigned {
+    ($($method:ident($type:ty),)*) => {$(
+        #[inline(always)]
+        fn $method(self, value: $type) -> Result {
+            unsigned::write(value.into(), &mut self.values);
+            Ok(())
+        }
+    )*};
+}
+
 impl<'a> ser::Serializer for &'a mut Encoder {
     type Ok = ();
     type Error = CodecError;
@@ -229,15 +239,18 @@ impl<'a> ser::Serializer for &'a mut Encoder {
         serialize_i32(i32) => i32,
         serialize_i64(i64) => i64,
         serialize_i128(i128) => i128,
-        serialize_u8(u8) => u8,
-        serialize_u16(u16) => u16,
-        serialize_u32(u32) => u32,
-        serialize_u64(u64) => u64,
         serialize_u128(u128) => u128,
         serialize_f32(f32) => f32,
         serialize_f64(f64) => f64,
         serialize_str(&str) => str,
         serialize_bytes(&[u8]) => bytes,
+    }
+
+    unsigned! {
+        serialize_u8(u8),
+        serialize_u16(u16),
+        serialize_u32(u32),
+        serialize_u64(u64),
     }
 
     fn serialize_char(self, value: char) -> Result {

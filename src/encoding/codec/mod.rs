@@ -13,6 +13,7 @@ mod error;
 mod names;
 #[cfg(test)]
 mod tests;
+mod unsigned;
 
 use std::cell::Cell;
 
@@ -37,15 +38,6 @@ const SOME: u8 = 0xC0 | SOME_TAG;
 /// How deeply a value may nest, so that no input can overflow the stack. Each collection, struct,
 /// variant and `Some` is a level. Writing has the same limit, so what is written can be read.
 const MAX_DEPTH: u32 = 512;
-
-/// A block of one value.
-#[cfg(test)]
-pub(crate) fn to_bytes<V: Serialize + ?Sized>(value: &V) -> Result<Vec<u8>, CodecError> {
-    let (mut encoder, mut block) = (Encoder::default(), Vec::new());
-    encoder.put(value)?;
-    encoder.finish_into(&mut block);
-    Ok(block)
-}
 
 /// Stands in for `clone` where a type need not have it. It panics if the value does not come back.
 pub(crate) fn copy<V: Serialize + DeserializeOwned>(value: &V) -> V {

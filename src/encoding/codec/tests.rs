@@ -5,7 +5,13 @@ use std::net::IpAddr;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use super::{Decoder, Encoder, MAX_DEPTH, from_bytes, to_bytes};
+use super::{CodecError, Decoder, Encoder, MAX_DEPTH, from_bytes};
+
+fn to_bytes(value: &impl Serialize) -> Result<Vec<u8>, CodecError> {
+    let mut encoder = Encoder::default();
+    encoder.put(value)?;
+    Ok(encoder.finish_with(<[u8]>::to_vec))
+}
 
 fn convert<V: DeserializeOwned>(value: &impl Serialize) -> Result<V, String> {
     from_bytes(&to_bytes(value).unwrap()).map_err(|error| error.to_string())

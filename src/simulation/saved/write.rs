@@ -52,7 +52,10 @@ where
             shuffle: self.shared.shuffle,
             spawned: self.owner.ids.spawned,
             visible: self.owner.ids.visible,
-            counts: self.owner.counters.counts(),
+            counts: self
+                .owner
+                .counters
+                .counts(self.shared.seed, EntityId::SERIAL),
             colocated: colocated.map(|ids| (ids.start, ids.end)).collect(),
         };
         (self.core).save(writer, owner, &self.shared.world, |(to, event)| {
@@ -83,7 +86,7 @@ where
                 while let Some(lower) = reserved.next_if(|&reserved| reserved < id) {
                     writer.reserved(lower.index())?;
                 }
-                writer.entity(id.index(), roster.counts(id), entity)?;
+                writer.entity(id.index(), roster.counts(self.shared.seed, id), entity)?;
             }
             reserved.try_for_each(|id| writer.reserved(id.index()))?;
         }

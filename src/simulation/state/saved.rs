@@ -13,23 +13,32 @@ use crate::checkpoint::action::{self, Action as Stored, Key, Repeat};
 use crate::checkpoint::rows::Counts;
 use crate::engine::id::EntityId;
 use crate::simulation::key::{Hint, Name};
+use crate::simulation::random::Random;
 use crate::time::Time;
 
 impl Counters {
-    pub(crate) fn counts(&self) -> Counts {
-        let (draws, keys) = (self.random.draws, self.keys);
-        Counts { draws, keys }
+    /// Those of `id`, in a simulation with this seed.
+    #[inline]
+    pub(crate) fn counts(&self, seed: u64, id: EntityId) -> Counts {
+        let (stream, draws) = self.random.parts(seed, id);
+        Counts {
+            draws,
+            keys: self.keys,
+            stream,
+        }
     }
 
     pub(crate) fn set(&mut self, counts: Counts) {
-        (self.random.draws, self.keys) = (counts.draws, counts.keys);
+        (self.random, self.keys) = (Random::from_parts(counts.stream, counts.draws), counts.keys);
     }
 }
 
 impl<M> Roster<M> {
-    pub(crate) fn counts(&self, id: EntityId) -> Counts {
+    pub(crate) fn counts(&self, seed: u64, id: EntityId) -> Counts {
         let counters = self.columns.counters.get(self.slot(id));
-        counters.map(Counters::counts).unwrap_or_default()
+        counters
+            .map(|counters| counters.counts(seed, id))
+            .unwrap_or_default()
     }
 
     /// As [`push`](Self::push). Counters still take no room in a model that never uses them.
