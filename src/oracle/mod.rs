@@ -210,7 +210,7 @@ pub fn shrink(
     loop {
         let Mismatch { model, setup, .. } = worst;
         let less = |value: u64| {
-            [1, value / 2, value - 1]
+            [1, value / 2, value.saturating_sub(1)]
                 .into_iter()
                 .filter(|&less| less > 0)
         };

@@ -10,6 +10,9 @@ use crate::oracle::clock::Clock;
 use crate::oracle::dice::{GOLDEN, mix};
 use crate::oracle::entity::{Event, Globe, Node};
 
+/// When an event is first due, and its series if it is periodic.
+type Checked<T> = (Slot<T>, Option<Series<T>>);
+
 impl<T: Clock> PlainSimulation<T> {
     /// The lookahead, if it binds what the caller does to `to`.
     fn lookahead_to(&self, to: EntityId) -> Option<T::Delay> {
@@ -52,7 +55,7 @@ impl<T: Clock> PlainSimulation<T> {
         to: &Receivers,
         date: Date<T>,
         mode: Mode<T>,
-    ) -> Result<(Slot<T>, Option<Series<T>>), Cause<T>> {
+    ) -> Result<Checked<T>, Cause<T>> {
         let slot @ (first, _) = self.line.check(date)?;
         let ids = match to {
             Receivers::All => Vec::new(),

@@ -103,7 +103,7 @@ impl<T: Clock> Stage<T> {
 /// Calls `act` with the snapshot, if there is one.
 pub fn with_snapshot<T: Clock>(
     sim: &mut RealSimulation<T>,
-    act: fn(&mut RealSimulation<T>, &Snapshot<Node<T, EventKey>, Stage<T>>),
+    act: fn(&mut RealSimulation<T>, &RealSnapshot<T>),
 ) -> bool {
     let shared = sim.world().runtime.snapshot.clone();
     let snapshot = shared.lock();
@@ -117,6 +117,7 @@ impl<T: Clock> World for Stage<T> {
 }
 
 pub type RealSimulation<T> = Simulation<Node<T, EventKey>, Stage<T>>;
+type RealSnapshot<T> = Snapshot<Node<T, EventKey>, Stage<T>>;
 pub type RealContext<'a, T> = Context<'a, Node<T, EventKey>, Stage<T>>;
 
 impl<T: Clock> Entity<Stage<T>> for Node<T, EventKey> {

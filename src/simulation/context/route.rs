@@ -37,7 +37,8 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
                 self.fence = 0;
             }
         }
-        // No letter can come before one that is due this soon, and it is for this worker.
+        // An event that is due this soon is for this worker, and no letter holds an earlier one for
+        // its time. So it can go straight into the queue.
         let soon = if self.is_alone {
             self.fence
         } else {

@@ -51,9 +51,11 @@ pub(crate) struct Runner<'a, 'c, M: Entity<W>, W: World> {
     /// The events that were alone at their time, each of which is a batch, and how many there may be.
     pub(super) lone: u64,
     pub(super) most_lone: u64,
-    /// From this ordinal on, each such event needs more than the least. It may only have to ask whether to go on.
+    /// From this ordinal on, the short path calls `attend` before each batch.
     pub(super) attend_from: u64,
+    /// Whether a `run_while` condition or the concurrent queue must be asked before each window.
     pub(super) is_watched: bool,
+    /// Whether that is all that `attend` could have to do.
     pub(super) is_only_watched: bool,
     /// For whole-number times: the ordinals in a lookahead, less one.
     pub(super) lookahead_less_one: u64,
@@ -62,12 +64,13 @@ pub(crate) struct Runner<'a, 'c, M: Entity<W>, W: World> {
     /// The number of batches when the short path was last offered the next.
     pub(super) offered_at: u64,
 
-    /// The other batches.
+    /// The number of batches that were not lone events.
     pub(super) batches: u64,
-    /// The events handled before the current one of those, if it has not been ended.
+    /// The events handled before the batch that `advance` began, if it has not been ended.
     pub(super) batch_began: Option<u64>,
     /// The events handled before the current window.
     pub(super) window_began: u64,
+    /// Whether the entities, and the keyed events, are too many to stay in the cache.
     pub(super) many_entities: bool,
     pub(super) many_stored: bool,
     /// The least moment in the queue, once the loop has ended.

@@ -69,7 +69,8 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         true
     }
 
-    /// Does for a lone event at `time` what a plain model on one worker needs none of, and says whether it may run.
+    /// Before a batch at `time`: opens or checks its window, stamps the mail so far, and fetches ahead.
+    /// Says whether the batch may run. A small model on one worker needs none of this.
     #[inline(always)]
     fn attend(&mut self, time: u64) -> bool {
         if self.is_only_watched {
