@@ -1,7 +1,10 @@
 //! The traits that a model implements.
 
-use super::{Context, Simulation};
-use crate::{EntityId, Error, Time};
+use super::Simulation;
+use super::context::Context;
+use crate::engine::error::Error;
+use crate::engine::id::EntityId;
+use crate::time::Time;
 
 /// A part of a model that owns its state and handles its events, one at a time and without locks.
 ///
