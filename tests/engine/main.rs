@@ -17,7 +17,6 @@ mod own_errors;
 mod phold;
 mod probe;
 mod random;
-mod rounds;
 mod setup;
 mod snapshots;
 mod speculate;

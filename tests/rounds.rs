@@ -1,4 +1,6 @@
 //! Instants that never end.
+//!
+//! This is a target of its own, so that the full-width test is quick to build with optimisation.
 
 use cotick::{Context, Entity, EntityId, Error, ErrorKind, Executor, Placement, Simulation, after};
 
