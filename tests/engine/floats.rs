@@ -1,8 +1,8 @@
 //! Lookaheads on float time: rounding, overflow and the infinities.
 
 use cotick::{
-    Context, Entity, EntityId, ErrorKind, FloatTime, Outcome, Placement, Simulation, Timed, after,
-    at,
+    Context, Entity, EntityId, ErrorKind, EventKey, FloatTime, Outcome, Placement, Simulation,
+    Timed, after, at,
 };
 
 use crate::probe::{A, B};
@@ -91,6 +91,27 @@ fn a_run_can_start_at_minus_infinity() {
             );
         });
     }
+}
+
+struct Canceller;
+
+impl Entity<Floats> for Canceller {
+    type Event = Option<EventKey>;
+
+    fn handle(&mut self, key: Self::Event, cx: &mut Context<Self, Floats>) {
+        key.and_then(|key| cx.cancel(key));
+    }
+}
+
+#[test]
+fn a_lookahead_that_rounds_away_still_guards_periodic_events() {
+    let mut sim = Simulation::<Canceller, Floats>::default().lookahead(1.0);
+    sim.extend([Canceller, Canceller]);
+    let key = sim.send_periodic(B, None, time(2e30), 1e30).unwrap();
+    sim.send(A, Some(key), time(1e30)).unwrap();
+    let error = sim.run_until(time(3e30)).unwrap_err();
+    assert_eq!(error.kind(), &ErrorKind::ForeignKey);
+    assert_eq!(sim.pending(), 1);
 }
 
 #[test]

@@ -291,8 +291,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         if !sender.knows(to) || name.is_void() {
             return Ok(());
         }
-        let reach = self.rules.reach(self.moment.ordinal());
-        let due = if reach == Some(self.moment.ordinal()) || sender.is_colocated_with(to) {
+        let due = if self.rules.lookahead.is_none() || sender.is_colocated_with(to) {
             self.moment.without_round()
         } else if name.is_periodic() {
             // Only its receiver knows whether the next occurrence is within reach.
@@ -302,6 +301,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
             return Err(ErrorKind::Lookahead { time });
         } else {
             // The event may be a rounding error short of the lookahead.
+            let reach = self.rules.reach(self.moment.ordinal());
             let time = reach.map_or(name.ordinal(), |reach| reach.min(name.ordinal()));
             Moment::new(time, 0).max(self.moment.without_round())
         };
