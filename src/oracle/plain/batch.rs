@@ -5,25 +5,26 @@ use super::simulation::{Item, Key, PlainSimulation, Receivers, Source, What};
 use super::timeline::{Place, Slot, Timeline};
 use super::{Seen, catch};
 use crate::EntityId;
-use crate::oracle::api::{Cause, Letter, Note, Shown};
+use crate::oracle::api::{Cause, Fault, Letter, Note, Shown};
 use crate::oracle::clock::Clock;
 use crate::oracle::{entity, owner};
 
 type Batch<T> = Vec<(EntityId, Source<T>)>;
 
 impl<T: Clock> PlainSimulation<T> {
-    fn admit(&mut self, slot: Slot<T>) -> Batch<T> {
-        let mut batch = Vec::new();
+    /// The batch's outside events, and a fault for each whose receiver is unknown.
+    fn admit(&mut self, slot: Slot<T>) -> (Batch<T>, Vec<Fault<T>>) {
+        let (mut batch, mut refused) = (Vec::new(), Vec::new());
         for (to, event) in self.line.arrivals(slot) {
             if self.is_usable(to) {
                 batch.push(taken(None, to, What::Event(event, None)));
             } else {
                 let mut fault = (self.line).fault(Cause::UnknownEntity(to), None, Some(event.tag));
                 fault.time = slot.0;
-                self.line.report(fault);
+                refused.push(fault);
             }
         }
-        batch
+        (batch, refused)
     }
 
     fn apply_cancels(&mut self, slot: Slot<T>) {
@@ -241,7 +242,7 @@ impl<T: Clock> Plain for PlainSimulation<T> {
     }
 
     fn batch(&mut self, slot: Slot<T>, _: Option<&mut Vec<Note<T>>>) {
-        let mut batch = self.admit(slot);
+        let (mut batch, refused) = self.admit(slot);
         self.apply_cancels(slot);
         let (mut multicasts, mut sends) = (0, 0);
         for place in self.line.places(slot) {
@@ -252,6 +253,10 @@ impl<T: Clock> Plain for PlainSimulation<T> {
                 self.expand(place, &mut batch);
                 multicasts += 1;
             }
+        }
+        // A multicast's series goes on, or fails, ahead of the batch.
+        for fault in refused {
+            self.line.report(fault);
         }
         if batch.is_empty() {
             return;
