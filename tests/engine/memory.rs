@@ -40,16 +40,20 @@ fn an_executor_does_not_allocate_in_the_steady_state() {
     assert!(used.count_total < 100, "{used:?}");
 }
 
-/// The most memory that a model takes in a run of one event a tick.
-fn peak<M: Entity<Event = ()>>(first: M, ticks: u64) -> u64 {
+/// Asserts that a run of one event a tick never holds as much as a byte for each.
+///
+/// The bound is absolute, because the peak depends on where the clock happens to end a stretch.
+fn assert_stays_small<M: Entity<Event = ()>>(first: M) {
+    const TICKS: u64 = 150_000;
     let run = || {
         let mut sim = Simulation::new().threads(1);
         let id = sim.spawn(first);
         sim.send(id, (), 0).unwrap();
-        sim.run_until(ticks).unwrap();
-        assert_eq!(sim.stats().events, ticks);
+        sim.run_until(TICKS).unwrap();
+        assert_eq!(sim.stats().events, TICKS);
     };
-    measure(run).bytes_max
+    let peak = measure(run).bytes_max;
+    assert!(peak < TICKS, "{peak} bytes");
 }
 
 #[test]
@@ -64,7 +68,7 @@ fn cancelled_events_leave_nothing_behind() {
             cx.schedule((), after(1));
         }
     }
-    assert!(peak(Watchdog(None), 50_000) < 2 * peak(Watchdog(None), 5_000));
+    assert_stays_small(Watchdog(None));
 }
 
 #[test]
@@ -78,7 +82,7 @@ fn despawned_entities_leave_nothing_behind() {
             cx.despawn();
         }
     }
-    assert!(peak(Mayfly, 50_000) < 2 * peak(Mayfly, 5_000));
+    assert_stays_small(Mayfly);
 }
 
 /// The bytes that an executor holds a little while after `burst`, with 100 events pending. Event 0
