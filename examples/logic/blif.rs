@@ -30,7 +30,8 @@ pub fn parse(text: &str) -> Result<Circuit, Problem> {
     let mut reader = Reader::default();
     let mut words = Vec::new();
     let mut lines = text::lines(text).peekable();
-    while let Some((line, code)) = lines.next() {
+    while let Some((line, text)) = lines.next() {
+        let (code, _) = text::split_comment(text);
         let continued = code.strip_suffix('\\');
         if words.is_empty() {
             reader.line = line;

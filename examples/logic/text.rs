@@ -22,9 +22,13 @@ impl fmt::Display for Problem {
     }
 }
 
-/// The lines, numbered from 1, without `#` comments and outer space. They end in LF, CRLF or CR.
+/// The lines, numbered from 1. They end in LF, CRLF or CR.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.lines().flat_map(|line| line.split('\r'));
-    let code = lines.map(|line| line.split_once('#').map_or(line, |(code, _)| code).trim());
-    (1..).zip(code)
+    (1..).zip(text.lines().flat_map(|line| line.split('\r')))
+}
+
+/// A line's code, without outer space, and the comment after its `#`.
+pub fn split_comment(line: &str) -> (&str, &str) {
+    let (code, comment) = line.split_once('#').unwrap_or((line, ""));
+    (code.trim(), comment)
 }

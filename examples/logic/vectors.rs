@@ -3,6 +3,10 @@
 use super::circuit::Word;
 use super::text::{self, Problem};
 
+/// What a spreadsheet writes after a `#` in a cell whose formula has failed. Taken for a comment, it
+/// would drop its row, and each later output would stand beside the wrong vector.
+const FAILED_CELLS: &[&str] = &["DIV/0!", "N/A", "NAME?", "NULL!", "NUM!", "REF!", "VALUE!"];
+
 /// A value for each input.
 #[derive(Debug)]
 pub struct Vector {
@@ -10,16 +14,22 @@ pub struct Vector {
     pub bits: Vec<bool>,
 }
 
-/// Reads a vector of `width` bits from each line. Spaces and `_` may group the bits. Blank lines
-/// are skipped, unless the circuit has no inputs, when they are all that a vector can be.
+/// Reads a vector of `width` bits from each line. Spaces, `_`, `,` and `;` may part the bits. Blank
+/// lines are skipped, unless the circuit has no inputs, when they are all that a vector can be.
 pub fn parse(text: &str, width: usize) -> Result<Vec<Vector>, Problem> {
-    let lines = text::lines(text).filter(|(_, code)| !code.is_empty() || width == 0);
-    lines
-        .map(|(line, code)| match bits(code, width) {
-            Ok(bits) => Ok(Vector { line, bits }),
-            Err(message) => Err(Problem::at(line, message)),
-        })
-        .collect()
+    let mut vectors = Vec::new();
+    for (line, text) in text::lines(text) {
+        let (code, comment) = text::split_comment(text);
+        if let Some(cell) = FAILED_CELLS.iter().find(|cell| comment.starts_with(*cell)) {
+            let message = format!("a vector has only 0s and 1s, not the spreadsheet error #{cell}");
+            return Err(Problem::at(line, message));
+        }
+        if !code.is_empty() || width == 0 {
+            let bits = bits(code, width).map_err(|message| Problem::at(line, message))?;
+            vectors.push(Vector { line, bits });
+        }
+    }
+    Ok(vectors)
 }
 
 fn bits(code: &str, width: usize) -> Result<Vec<bool>, String> {
@@ -27,7 +37,8 @@ fn bits(code: &str, width: usize) -> Result<Vec<bool>, String> {
     for symbol in code.chars() {
         match symbol {
             '0' | '1' => bits.push(symbol == '1'),
-            _ if symbol == '_' || symbol.is_whitespace() => {}
+            '_' | ',' | ';' => {}
+            _ if symbol.is_whitespace() => {}
             _ => return Err(format!("a vector has only 0s and 1s, not {symbol:?}")),
         }
     }

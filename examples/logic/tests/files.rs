@@ -27,7 +27,7 @@ fn spelling_does_not_matter() {
         let printed = simulate(&XOR.replace(from, to), PAIRS, 1);
         assert_eq!(printed.as_deref(), Ok("0\n1\n1\n0\n"), "with {to:?}");
     }
-    let vectors = "# a b\r\n0 0\r\n\r\n\t0_1 # one\r\n10\n11";
+    let vectors = "# a b\r\n0 0\r\n\r\n\t0_1 # one\r\n1,0\n1;1";
     assert_eq!(simulate(XOR, vectors, 1).unwrap(), "0\n1\n1\n0\n");
     assert_eq!(simulate(XOR, "", 1).unwrap(), "");
 }
@@ -110,7 +110,14 @@ fn a_bad_circuit_is_refused_with_its_line_and_cause() {
 
 #[test]
 fn a_bad_vector_is_refused_with_its_line_and_cause() {
-    for (vector, cause) in [("1", "found 1"), ("101", "found 3"), ("1x", "not 'x'")] {
+    for (vector, cause) in [
+        ("1", "found 1"),
+        ("1,", "found 1"),
+        ("101", "found 3"),
+        ("1x", "not 'x'"),
+        ("#N/A\t1", "error #N/A"),
+        ("1,#DIV/0!", "error #DIV/0!"),
+    ] {
         let error = simulate(XOR, &format!("00\r\n\r\n{vector}\r\n"), 1).unwrap_err();
         assert!(error.starts_with("line 3: "), "{error}");
         assert!(error.ends_with(cause), "{error}");
