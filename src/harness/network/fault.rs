@@ -81,6 +81,20 @@ impl FaultKind {
         let found = Self::NAMED.iter().find(|(own, _)| *own == name);
         found.map(|&(_, kind)| kind)
     }
+
+    /// How a script writes a fault of this kind.
+    pub(super) fn example(self) -> &'static str {
+        match self {
+            Self::Crash => "crash 1",
+            Self::Pause => "pause 1",
+            Self::Partition => "partition 0,2",
+            Self::Cut => "cut 0>2",
+            Self::Delay => "delay 0>* 80",
+            Self::Reorder => "reorder *>2 80",
+            Self::Loss => "loss *>2 30%",
+            Self::Duplicate => "duplicate 0>2 30%",
+        }
+    }
 }
 
 impl Links {
@@ -176,8 +190,9 @@ impl Fault {
         Some(match (FaultKind::named(name), rest) {
             (Some(FaultKind::Crash), [node]) => Self::Crash(node.parse().ok()?),
             (Some(FaultKind::Pause), [node]) => Self::Pause(node.parse().ok()?),
-            (Some(FaultKind::Partition), [side]) => {
-                let nodes = side.split(',').map(|node| node.parse().ok());
+            (Some(FaultKind::Partition), side) => {
+                let side = side.join(" ");
+                let nodes = side.split(',').map(|node| node.trim().parse().ok());
                 Self::Partition(nodes.collect::<Option<_>>()?)
             }
             (Some(FaultKind::Cut), [links]) => Self::Cut(Links::parse(links)?),

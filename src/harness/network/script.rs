@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::fault::Fault;
+use super::fault::{Fault, FaultKind};
 
 /// A seed and faults, which together decide a run. It is written and parsed as one line.
 ///
@@ -27,7 +27,7 @@ pub struct Script {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseScriptError {
     part: String,
-    expected: &'static str,
+    expected: String,
 }
 
 impl fmt::Display for Script {
@@ -45,9 +45,8 @@ impl FromStr for Script {
         let parts = line.trim_start_matches('\u{FEFF}').split([';', '\n']);
         let mut parts = parts.filter(|part| !part.trim().is_empty());
         let first = parts.next().unwrap_or_default();
-        let like_a_fault = "a fault such as `crash 1 at 120..180` or `loss *>2 30% at 0..400`";
         Ok(Self {
-            seed: parse(first, seed, "a seed such as `seed 7`")?,
+            seed: parse(first, seed, |_| "a seed such as `seed 7`".into())?,
             faults: parts
                 .map(|part| parse(part, timed_fault, like_a_fault))
                 .collect::<Result<_, _>>()?,
@@ -58,12 +57,20 @@ impl FromStr for Script {
 fn parse<T>(
     part: &str,
     read: fn(&[&str]) -> Option<T>,
-    expected: &'static str,
+    expected: fn(&[&str]) -> String,
 ) -> Result<T, ParseScriptError> {
-    read(&Vec::from_iter(part.split_whitespace())).ok_or_else(|| ParseScriptError {
+    let words = Vec::from_iter(part.split_whitespace());
+    read(&words).ok_or_else(|| ParseScriptError {
         part: part.trim().into(),
-        expected,
+        expected: expected(&words),
     })
+}
+
+/// Shows the form of the kind of fault that `words` begin with.
+fn like_a_fault(words: &[&str]) -> String {
+    let kind = words.first().and_then(|name| FaultKind::named(name));
+    let example = kind.unwrap_or(FaultKind::Crash).example();
+    format!("a fault such as `{example} at 120..180`")
 }
 
 fn seed(words: &[&str]) -> Option<u64> {
