@@ -144,6 +144,10 @@ impl<N: Node> NodeContext<N> {
     }
 
     /// Whether the user's own [fault](crate::harness::Scenario::node_fault) of this name lasts at this node.
+    ///
+    /// A name that the scenario lacks gives `false`, so one node can serve scenarios with different faults.
+    /// To catch a misspelt name, [`mark`](Self::mark) the branch and require it with
+    /// [`must_reach`](crate::harness::Scenario::must_reach).
     pub fn has_fault(&self, name: &str) -> bool {
         self.faults.contains(&name)
     }

@@ -159,8 +159,9 @@ impl<M: Model> Pacer<M> {
 
     /// The model, to change it or take its records. A recording knows nothing of such changes.
     ///
-    /// Do not run or replace the model: the pacer keeps to the times and the queue that it started
-    /// with. To go back, use [`roll_back`](Self::roll_back); to go on from a checkpoint, make a new pacer.
+    /// Do not run, restore or replace the model: the pacer keeps to the times and the queue that it
+    /// started with, so its next tick would run a restored model all the way back to the present.
+    /// To go back, use [`roll_back`](Self::roll_back); to go on from a checkpoint, make a new pacer.
     pub fn model_mut(&mut self) -> &mut M {
         &mut self.model
     }
