@@ -149,7 +149,9 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
             1..7 if model.has(Feature::Keys) => Mode::Keyed,
             _ => Mode::Plain,
         };
-        let fuel = u64::from(self.dice.one_in(3));
+        // If each occurrence let all entities spawn, their number would grow exponentially.
+        let breeds = to == Address::All && matches!(mode, Mode::Periodic(_)) && model.has(Feature::Spawn);
+        let fuel = u64::from(self.dice.one_in(3) && !breeds);
         self.send(to, fuel, mode, cx);
     }
 
