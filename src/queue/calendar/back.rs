@@ -10,14 +10,19 @@ use super::wheel::Wheel;
 use super::{Calendar, Entry, SHORT};
 use crate::scratch::Usage;
 
-/// The most entries that a refill takes from the tree: few enough to leave the front short.
-const TREE_REFILL: usize = 32;
+/// The most entries that a refill takes where it need not sort: few enough to leave the front short.
+const SHORT_REFILL: usize = 32;
 
 /// A bucket this short is always sorted rather than split.
 const MIN_SORT_LIMIT: usize = 24;
 
 /// Short buckets are sorted together up to this length, which shares out the cost of a refill.
 const GATHER: usize = 384;
+
+/// A time with at most this many entries is not worth a refill of its own.
+const SPARSE: usize = 2;
+/// Such times are taken together if the lowest level has this many that are in use.
+const GATHERED_TIMES: u32 = 16;
 
 /// This many entries of one time are faster to copy than to push.
 const LONG_RUN: usize = 16;
@@ -211,20 +216,42 @@ impl<V> Back<V> {
         self.usage.record(self.len());
         loop {
             let Some(place) = self.wheel.first() else {
-                self.tree.take_through(u64::MAX, TREE_REFILL, front);
+                self.tree.take_through(u64::MAX, SHORT_REFILL, front);
                 return None;
             };
             let min = self.wheel.min_time(place);
             if self.tree.has_through(min) {
-                self.tree.take_through(min, TREE_REFILL, front);
+                self.tree.take_through(min, SHORT_REFILL, front);
                 return None;
             } else if place.is_one_time() {
                 self.wheel.slide_to(min);
-                return Some(place);
+                return (!self.gather(place, front)).then_some(place);
             } else if self.sort_into(place, front) {
                 return None;
             }
         }
+    }
+
+    /// Moves the first bucket to the front with those that follow, and says so, if the lowest level is sparse.
+    /// A refill for each of its times would cost more than the entries do.
+    #[inline]
+    fn gather(&mut self, first: Place, front: &mut Vec<Entry<V>>) -> bool {
+        let limit = (self.wheel.len() / 8).min(SHORT_REFILL);
+        let is_sparse = self.wheel.len_of(first) <= SPARSE
+            && self.wheel.near_times() >= GATHERED_TIMES
+            && limit >= 4 * SPARSE
+            && self.tree.len() == 0;
+        if is_sparse {
+            let mut next = Some(first);
+            while let Some(place) = next
+                && front.len() + self.wheel.len_of(place) <= limit
+            {
+                next = self.wheel.next_in_level(place);
+                self.wheel.take(place, |chunk| front.append(chunk));
+            }
+            front.reverse();
+        }
+        is_sparse
     }
 
     /// Sorts the first bucket into the front, with some that follow. Where that would not pay, it

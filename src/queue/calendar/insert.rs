@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use super::Entry;
 
@@ -26,6 +27,30 @@ pub(super) fn insert_short<V>(front: &mut Vec<Entry<V>>, entry: Entry<V>) {
         hole.write(entry);
         front.set_len(len + 1);
     }
+}
+
+/// Drops the entry at `at`, and inserts as [`insert_short`] does. Only the entries between the two places move.
+#[inline(always)]
+pub(super) fn replace_short<V>(front: &mut [Entry<V>], at: usize, entry: Entry<V>) {
+    assert!(at < front.len());
+    let Range { start, end } = front.as_mut_ptr_range();
+    // SAFETY: once the old entry has been read, `hole` is the only place that holds none: each step
+    // moves a neighbour within the list in. Nothing can panic until the write has filled it.
+    let old = unsafe {
+        let mut hole = start.add(at);
+        let old = hole.read();
+        while hole != start && (*hole.sub(1)).time <= entry.time {
+            copy_by_words(hole.sub(1), hole);
+            hole = hole.sub(1);
+        }
+        while hole.add(1) != end && (*hole.add(1)).time > entry.time {
+            copy_by_words(hole.add(1), hole);
+            hole = hole.add(1);
+        }
+        hole.write(entry);
+        old
+    };
+    drop(old);
 }
 
 /// Copies a small entry a word at a time. It was often written that way a moment ago, and a wider

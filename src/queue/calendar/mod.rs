@@ -25,7 +25,7 @@ use std::mem;
 
 use crate::scratch::reallocate;
 use back::Back;
-use insert::{insert_short, pop_in_place};
+use insert::{insert_short, pop_in_place, replace_short};
 pub(crate) use outflow::Outflow;
 
 /// A front shorter than this is cheap to insert into. A calendar has no back until it outgrows it.
@@ -86,6 +86,24 @@ impl<V> Calendar<V> {
     pub fn push_short(&mut self, time: u64, value: V) {
         debug_assert!(self.back.is_none());
         insert_short(&mut self.front, Entry { time, value });
+    }
+
+    /// As [`push_short`](Self::push_short), in place of an entry that matches. If none does, it hands the value back.
+    #[inline(always)]
+    pub fn replace_short(
+        &mut self,
+        mut matches: impl FnMut(&Entry<V>) -> bool,
+        time: u64,
+        value: V,
+    ) -> Result<(), V> {
+        debug_assert!(self.back.is_none());
+        for at in 0..self.front.len() {
+            if matches(&self.front[at]) {
+                replace_short(&mut self.front, at, Entry { time, value });
+                return Ok(());
+            }
+        }
+        Err(value)
     }
 
     /// Whether [`push_short`](Self::push_short) is still quick.
@@ -320,12 +338,12 @@ impl<V> Calendar<V> {
         in_front.or_else(|| self.back.as_ref()?.find(matches))
     }
 
-    /// Removes the first entry whose value matches and says so, unless the calendar has outgrown
-    /// its front.
-    #[inline]
-    pub fn remove_if_small(&mut self, matches: impl Fn(&V) -> bool) -> bool {
+    /// Removes an entry that matches and says so, unless the calendar has outgrown its front. It
+    /// searches from the last, since what is cancelled is mostly a timeout.
+    #[inline(always)]
+    pub fn remove_if_small(&mut self, matches: impl FnMut(&Entry<V>) -> bool) -> bool {
         self.back.is_none()
-            && (self.front.iter().rposition(|entry| matches(&entry.value)))
+            && (self.front.iter().position(matches))
                 .map(|at| self.front.remove(at))
                 .is_some()
     }

@@ -177,6 +177,12 @@ impl<V> Wheel<V> {
         self.min_time(place) | ((1 << place.width_log2()) - 1)
     }
 
+    /// How many times of the lowest level have entries.
+    #[inline]
+    pub fn near_times(&self) -> u32 {
+        self.occupied[0].count_ones()
+    }
+
     /// The first occupied bucket.
     #[inline]
     pub fn first(&self) -> Option<Place> {

@@ -280,7 +280,7 @@ impl<E, T: Time> SortedEventQueue<E, T> {
 
     #[inline]
     fn cancel_slot(&mut self, slot: usize) -> Option<E> {
-        if self.order.remove_if_small(|&other| other == slot) {
+        if self.order.remove_if_small(|entry| entry.value == slot) {
             debug_assert_eq!(self.dead, 0, "only a large calendar keeps dead entries");
             return self.slots.free(slot);
         }

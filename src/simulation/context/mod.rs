@@ -5,6 +5,7 @@ mod deliver;
 pub(super) mod fan_out;
 pub(super) mod order;
 pub(super) mod output;
+mod radix;
 mod route;
 mod send;
 pub(super) mod shared;
@@ -356,7 +357,7 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         let hint = self.own_hint(key)?;
         let slot = self.queue.table.locate(key.name, hint)?;
         let when = when.into();
-        self.move_plainly(slot, when)
+        self.move_plainly(key.name, slot, when)
             .or_else(|| self.move_checked(key.name, hint, when))
     }
 

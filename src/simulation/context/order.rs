@@ -6,23 +6,29 @@
 #[cfg(test)]
 mod tests;
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::radix::Radix;
 use crate::engine::moment::Moment;
 use crate::mix::mix;
 
-const TINY: usize = 8;
 /// Up to here, comparing beats counting.
 const SHORT: usize = 32;
-/// The most bits that one pass counts by. Most events are an entity's own, and come in runs that
-/// are sorted already, so a wide pass misses the cache less than it would seem to.
-const MOST_BITS: u32 = 20;
+
+/// The pairs to put in order, one after another, to sort four keys and to sort eight.
+const NETWORK_4: [(usize, usize); 5] = [(0, 1), (2, 3), (0, 2), (1, 3), (1, 2)];
+#[rustfmt::skip]
+const NETWORK_8: [(usize, usize); 19] = [
+    (0, 1), (2, 3), (0, 2), (1, 3), (1, 2),
+    (4, 5), (6, 7), (4, 6), (5, 7), (5, 6),
+    (0, 4), (1, 5), (2, 6), (3, 7), (2, 4), (3, 5), (1, 2), (3, 4), (5, 6),
+];
 
 /// Scratch space, kept between batches.
 #[derive(Default)]
 pub(crate) struct Sorter {
-    spare: Vec<u32>,
-    counts: Vec<u32>,
+    radix: Radix,
     part: Vec<u32>,
     /// Whether the last long list was in order already.
     pub(crate) was_sorted: bool,
@@ -68,15 +74,9 @@ impl Sorter {
 
     /// Frees what it needed for batches of far more than `len` events.
     pub(crate) fn trim(&mut self, len: usize) {
-        // A pass has up to 16 counters for each event.
-        for (list, most) in [
-            (&mut self.spare, 2),
-            (&mut self.part, 2),
-            (&mut self.counts, 32),
-        ] {
-            if list.capacity() > most * len {
-                *list = Vec::new();
-            }
+        self.radix.trim(len);
+        if self.part.capacity() > 2 * len {
+            self.part = Vec::new();
         }
     }
 
@@ -88,120 +88,87 @@ impl Sorter {
         key: impl Fn(&V) -> u64 + Copy,
         order: &mut Vec<u32>,
     ) {
-        let Self {
-            spare,
-            counts,
-            was_sorted,
-            ..
-        } = self;
-        *was_sorted = false;
         let len = u32::try_from(items.len()).expect("a worker's batch has under 2^32 events");
-        if items.len() <= TINY {
-            // Counting the keys below each takes more steps than sorting, but no branch on a key.
-            let mut keys = [u64::MAX; TINY];
-            for ((packed, item), index) in keys.iter_mut().zip(items).zip(0..) {
-                *packed = key(item) << 8 | index;
+        let width = keys.end - keys.start;
+        self.was_sorted = false;
+        match items.len() {
+            0 => order.clear(),
+            1..=4 => sort_few::<4, _>(items, key, order, |keys| exchange(keys, NETWORK_4)),
+            5..=8 => sort_few::<8, _>(items, key, order, |keys| exchange(keys, NETWORK_8)),
+            9..=16 if width <= MOST_RANKED => rank(items, |item| key(item) - keys.start, order),
+            9..=SHORT => sort_few::<SHORT, _>(items, key, order, |keys| keys.sort_unstable()),
+            _ if items.is_sorted_by_key(key) => {
+                order.clear();
+                order.extend(0..len);
+                self.was_sorted = true;
             }
-            order.resize(items.len(), 0);
-            for &packed in &keys[..items.len()] {
-                let place = keys.iter().filter(|&&other| other < packed).count();
-                order[place] = u32::from(packed as u8);
+            _ if width <= Radix::MOST_KEYS => {
+                let offsets = items.iter().map(|item| (key(item) - keys.start) as u32);
+                self.radix.sort(offsets, width as u32, order);
             }
-            return;
-        } else if items.len() <= SHORT {
-            // Each key is looked up once, and plain integers sort without branches.
-            let packed = &mut [0; SHORT][..items.len()];
-            for ((packed, item), index) in packed.iter_mut().zip(items).zip(0..) {
-                *packed = key(item) << 8 | index;
+            _ => {
+                order.clear();
+                order.extend(0..len);
+                order.sort_by_key(|&index| key(&items[index as usize]));
             }
-            packed.sort_unstable();
-            order.clear();
-            order.extend(packed.iter().map(|&packed| u32::from(packed as u8)));
-            return;
-        } else if items.is_sorted_by_key(key) {
-            order.clear();
-            order.extend(0..len);
-            *was_sorted = true;
-            return;
-        }
-
-        // A least-significant-digit radix sort, with not many more counters than items.
-        let most_bits = (len.ilog2() + 4).min(MOST_BITS);
-        let bits_of = |keys: &Range<u64>| u64::BITS - (keys.end - keys.start - 1).leading_zeros();
-        // The work is often in one part of a large model, which takes fewer passes.
-        let keys = if bits_of(&keys) > most_bits {
-            let span =
-                |(least, most): (u64, u64), item| (least.min(key(item)), most.max(key(item)));
-            let (least, most) = items.iter().fold((u64::MAX, 0), span);
-            least..most + 1
-        } else {
-            keys
-        };
-        let bits = bits_of(&keys);
-        let passes = bits.div_ceil(most_bits);
-        let digit_bits = bits.div_ceil(passes);
-        order.resize(items.len(), 0);
-        counts.resize(1 << digit_bits, 0);
-        if passes == 1 {
-            // The low bits of the keys are in order already, if read from those of the least.
-            distribute((0..).zip(items), keys, key, counts, order);
-            return;
-        }
-        spare.resize(items.len(), 0);
-        let (least, digits) = (keys.start, 0..1 << digit_bits);
-        distribute(
-            (0..).zip(items),
-            digits.clone(),
-            move |item| key(item) - least,
-            counts,
-            order,
-        );
-        for shift in (1..passes).map(|pass| pass * digit_bits) {
-            std::mem::swap(order, spare);
-            let so_far = spare.iter().map(|&index| (index, &items[index as usize]));
-            distribute(
-                so_far,
-                digits.clone(),
-                move |item| (key(item) - least) >> shift,
-                counts,
-                order,
-            );
         }
     }
 }
 
-/// One stable counting pass, which writes the indices of `items` to `order`. Digits are taken modulo
-/// the length of `counts`, which is a power of two, and so are `digits`, which gives their order.
-#[inline(never)]
-fn distribute<'a, V: 'a>(
-    items: impl Iterator<Item = (u32, &'a V)> + Clone,
-    digits: Range<u64>,
-    digit: impl Fn(&V) -> u64,
-    counts: &mut [u32],
-    order: &mut [u32],
-) {
-    let mask = counts.len().checked_sub(1).expect("there are counters");
-    counts.fill(0);
-    items
-        .clone()
-        .for_each(|(_, item)| counts[digit(item) as usize & mask] += 1);
+/// The keys of up to `N` items, each above its index, and then `filler` above each further index. Working on
+/// all `N` takes more steps than are needed, but no branch that depends on the length.
+#[inline(always)]
+fn pack<const N: usize, V>(items: &[V], key: impl Fn(&V) -> u64, filler: u64) -> [u64; N] {
+    let last = items.len() - 1;
+    std::array::from_fn(|index| {
+        let key = select_unpredictable(index <= last, key(&items[index.min(last)]), filler);
+        key * N as u64 + index as u64
+    })
+}
 
-    let (wrapped, first) = counts.split_at_mut(digits.start as usize & mask);
-    let mut left = (digits.end - digits.start) as usize;
-    let mut total = 0;
-    for part in [first, wrapped] {
-        let used = left.min(part.len());
-        left -= used;
-        for count in &mut part[..used] {
-            total += std::mem::replace(count, total);
+#[inline(always)]
+fn sort_few<const N: usize, V>(
+    items: &[V],
+    key: impl Fn(&V) -> u64,
+    order: &mut Vec<u32>,
+    sort: impl FnOnce(&mut [u64; N]),
+) {
+    let mut packed = pack(items, key, u64::MAX / N as u64);
+    sort(&mut packed);
+    order.clear();
+    order.extend(packed.map(|packed| (packed % N as u64) as u32));
+    order.truncate(items.len());
+}
+
+#[inline(always)]
+fn exchange<const N: usize, const PAIRS: usize>(
+    keys: &mut [u64; N],
+    network: [(usize, usize); PAIRS],
+) {
+    for (low, high) in network {
+        (keys[low], keys[high]) = (keys[low].min(keys[high]), keys[low].max(keys[high]));
+    }
+}
+
+/// The greatest key that [`rank`] can pack into an `i32`.
+const MOST_RANKED: u64 = i32::MAX as u64 / 16;
+
+/// Orders up to 16 items by counting the keys below each, which the compiler does four at a time.
+#[inline(always)]
+fn rank<V>(items: &[V], key: impl Fn(&V) -> u64, order: &mut Vec<u32>) {
+    let keys = pack::<16, _>(items, key, MOST_RANKED).map(|packed| packed as i32);
+    let mut ranks = [0; 16];
+    for other in keys {
+        for (rank, key) in ranks.iter_mut().zip(keys) {
+            *rank += u32::from(other < key);
         }
     }
-
-    items.for_each(|(index, item)| {
-        let place = &mut counts[digit(item) as usize & mask];
-        order[*place as usize] = index;
-        *place += 1;
-    });
+    order.clear();
+    order.extend([0; 16]);
+    for (index, rank) in (0..).zip(ranks) {
+        order[rank as usize] = index;
+    }
+    order.truncate(items.len());
 }
 
 /// Reorders each entity's events in a batch, in a way that does not depend on who else is in it.

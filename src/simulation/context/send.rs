@@ -122,9 +122,14 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         }
     }
 
-    /// Reschedules this entity's event in `slot` if that is plainly valid, and can be done in place.
+    /// Reschedules this entity's event `old`, which is in `slot`, if that is plainly valid, and can be done in place.
     #[inline(always)]
-    pub(super) fn move_plainly(&mut self, slot: u32, when: When<W::Time>) -> Option<EventKey> {
+    pub(super) fn move_plainly(
+        &mut self,
+        old: Name,
+        slot: u32,
+        when: When<W::Time>,
+    ) -> Option<EventKey> {
         let (id, due) = (self.id, when.resolve(self.moment).ok()?.moment());
         if !self.is_plainly_valid(id, due) || self.queue.table.action(slot)?.check(due).is_err() {
             return None;
@@ -132,8 +137,15 @@ impl<M: Entity<W>, W: World> Context<'_, M, W> {
         let serials = &mut self.columns.counters_at(self.slot).keys;
         let rename = |action: &mut Action<_, _>| action.restart(id, serials, id, due);
         let (name, body) = self.queue.table.reissue(slot, due.phase(), rename)?;
-        self.route_plainly(due, body);
-        self.queue.limit_stale();
+        let moved = if self.is_direct && due.phase() == 0 {
+            self.queue.replace_stale(old, due.ordinal(), body)
+        } else {
+            Err(body)
+        };
+        if let Err(body) = moved {
+            self.queue.limit_stale(old);
+            self.route_plainly(due, body);
+        }
         let instance = self.shared.instance;
         Some(EventKey {
             name,

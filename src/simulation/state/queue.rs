@@ -293,16 +293,35 @@ impl<E, T: Time> LocalQueue<E, T> {
     #[inline(always)]
     pub(crate) fn cancel(&mut self, name: Name, hint: Hint) -> Option<Action<E, T>> {
         let action = self.table.cancel(name, hint)?;
-        self.limit_stale();
+        self.limit_stale(name);
         Some(action)
     }
 
-    /// Keeps cancelled entries from piling up. Call it after one has been made.
+    /// Keeps cancelled entries from piling up. Call it when that of `name` has become one.
+    ///
+    /// A short queue drops it at once. Every later push would have to move it, and the queue would soon be long.
     #[inline(always)]
-    pub(crate) fn limit_stale(&mut self) {
-        if self.table.counts().stale > self.sweep_above {
+    pub(crate) fn limit_stale(&mut self, name: Name) {
+        let table = &mut self.table;
+        let is_gone = !table.is_journaling()
+            && (self.agenda.phase_mut(0))
+                .remove_if_small(|entry| entry.time == name.ordinal() && table.shed(&entry.value));
+        if !is_gone && self.table.counts().stale > self.sweep_above {
             self.sweep_if_due();
         }
+    }
+
+    /// Puts `body` in the short queue of phase 0 in place of the stale entry of `old`, or hands it back.
+    #[inline(always)]
+    pub(crate) fn replace_stale(
+        &mut self,
+        old: Name,
+        time: u64,
+        body: Body<E>,
+    ) -> Result<(), Body<E>> {
+        let is_old =
+            |entry: &Entry<_>| entry.time == old.ordinal() && self.table.shed(&entry.value);
+        self.agenda.phase_mut(0).replace_short(is_old, time, body)
     }
 
     /// Drops the cancelled entries at the sorted head of phase 0, and says whether there were any.

@@ -3,7 +3,7 @@
 use super::Report;
 use super::log::Tally;
 use super::probe::MOST_PROBED;
-use super::run::{Mode, Ran, Runner};
+use super::run::{CACHED_BYTES, Mode, Ran, Runner};
 use crate::engine::moment::Moment;
 use crate::queue::calendar::Entry;
 use crate::simulation::context::batch::AHEAD;
@@ -151,7 +151,9 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     #[inline(always)]
     fn is_scattered(&self, len: usize) -> bool {
         // The processor follows a walk through most of the entities by itself.
-        let is_walk = self.sorter.was_sorted && len >= self.roster.slots().len() / 4;
+        let is_walk = len >= self.roster.slots().len() / 4
+            && (self.sorter.was_sorted
+                || size_of_val(&self.cx.batch.entries[..]) <= 2 * CACHED_BYTES);
         self.many_entities && !is_walk || self.many_stored && self.cx.batch.has_stored()
     }
 

@@ -21,7 +21,7 @@ use crate::simulation::state::roster::Roster;
 use crate::time::{Ordinal, Time};
 
 /// Entities and keyed events that take more bytes than this are fetched into the cache early.
-const CACHED_BYTES: usize = 128 << 10;
+pub(super) const CACHED_BYTES: usize = 128 << 10;
 
 pub(super) enum Mode<'a, 'c, M: Entity<W>, W: World> {
     Alone(Solo<'a, 'c, M, W>),
