@@ -1,6 +1,7 @@
 //! Delivers a multicast: in one tight loop, or where that will not do, as a plain event for each member.
 
 use std::ops::Range;
+use std::slice;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
@@ -157,7 +158,7 @@ pub(crate) fn fan_out<M: Entity<W, Event: Clone>, W: World>(
 ) {
     let event = &part.multicast.event;
     match part.members() {
-        Selection::Narrow(ids) => M::deliver_to(cx, roster, event, ids, false),
+        Selection::Narrow(ids) => M::deliver_to(cx, roster, event, List::new(ids), false),
         Selection::Range(ids) => M::deliver_to(cx, roster, event, ids, false),
         Selection::Wide(ids) => {
             // They are too rare to be worth another copy of the handler.
@@ -177,44 +178,70 @@ pub(crate) fn fan_out<M: Entity<W, Event: Clone>, W: World>(
 
 /// Ascending ids.
 trait Ids {
+    /// Whether each is one more than the one before.
+    const IS_RANGE: bool;
+
     fn count(&self) -> u64;
 
-    fn first(&self) -> Option<u64>;
+    /// It is [`NO_MEMBER`] if there is none.
+    fn first(&self) -> u64;
 
-    /// Drops the first, and tells `next_member` the one after if that may be the same.
-    fn advance(&mut self, next_member: &mut u64);
+    /// Drops the first.
+    fn advance(&mut self);
 }
 
 impl Ids for Range<u64> {
+    const IS_RANGE: bool = true;
+
     fn count(&self) -> u64 {
         self.end - self.start
     }
 
     #[inline(always)]
-    fn first(&self) -> Option<u64> {
-        (self.start < self.end).then_some(self.start)
+    fn first(&self) -> u64 {
+        if self.is_empty() {
+            NO_MEMBER
+        } else {
+            self.start
+        }
     }
 
     #[inline(always)]
-    fn advance(&mut self, _: &mut u64) {
+    fn advance(&mut self) {
         self.start += 1;
     }
 }
 
-impl Ids for &[u32] {
+/// It holds its first id, so that each is read once, and before the handler of the one before.
+struct List<'a> {
+    first: u64,
+    rest: slice::Iter<'a, u32>,
+}
+
+impl<'a> List<'a> {
+    fn new(ids: &'a [u32]) -> Self {
+        let (first, rest) = (NO_MEMBER, ids.iter());
+        let mut list = Self { first, rest };
+        list.advance();
+        list
+    }
+}
+
+impl Ids for List<'_> {
+    const IS_RANGE: bool = false;
+
     fn count(&self) -> u64 {
-        self.len() as u64
+        self.rest.len() as u64 + u64::from(self.first != NO_MEMBER)
     }
 
     #[inline(always)]
-    fn first(&self) -> Option<u64> {
-        <[u32]>::first(self).map(|&id| id.into())
+    fn first(&self) -> u64 {
+        self.first
     }
 
     #[inline(always)]
-    fn advance(&mut self, next_member: &mut u64) {
-        *self = &self[1..];
-        *next_member = Ids::first(self).unwrap_or(NO_MEMBER);
+    fn advance(&mut self) {
+        self.first = self.rest.next().map_or(NO_MEMBER, |&id| id.into());
     }
 }
 
@@ -230,31 +257,61 @@ trait Member<W: World>: Entity<W, Event: Clone> {
         is_for_all: bool,
     ) {
         cx.events = cx.events.wrapping_add(ids.count());
-        while let Some(first) = ids.first() {
+        while let id = ids.first()
+            && id != NO_MEMBER
+        {
             // Among consecutive ids, an entity is found by a subtraction.
-            let (first_slot, run) = roster.run_from(EntityId::new(first));
+            let (slot, run) = roster.run_from(EntityId::new(id));
             if !matches!(run, [Some(_), ..]) {
-                ids.advance(&mut cx.next_member);
-                cx.id = EntityId::new(first);
+                ids.advance();
+                cx.id = EntityId::new(id);
                 cx.miss(is_for_all, event);
                 continue;
             }
-            let handled = catch(|| {
-                while let Some(id) = ids.first()
-                    && let Ok(offset) = usize::try_from(id - first)
-                    && let Some(Some(entity)) = run.get_mut(offset)
-                    && !cx.despawned
-                {
-                    ids.advance(&mut cx.next_member);
-                    (cx.id, cx.slot) = (EntityId::new(id), first_slot + offset);
-                    entity.handle(event.clone(), cx);
-                }
-            });
+            let handled = catch(|| Self::deliver_within(cx, run, slot, event, &mut ids));
             if let Err(fault) = handled {
                 cx.record_failure(fault, None, None);
             }
             if cx.despawned {
                 cx.drop_entity(roster);
+            }
+        }
+    }
+
+    /// Delivers until a member is not alive in `run`, which starts with the first at `slot`, or one despawns.
+    ///
+    /// The references are arguments, and so known not to overlap, and every way out of the loop follows its
+    /// writes to the context. That lets the compiler move those out of it, if the handler does not read them.
+    fn deliver_within<I: Ids>(
+        cx: &mut Context<'_, Self, W>,
+        run: &mut [Option<Self>],
+        slot: usize,
+        event: &Self::Event,
+        ids: &mut I,
+    ) {
+        let first = ids.first();
+        let len = if I::IS_RANGE {
+            ids.count().min(run.len() as u64) as usize
+        } else {
+            run.len()
+        };
+        let run = &mut run[..len];
+        let (mut offset, Some(Some(mut entity))) = (0, run.first_mut().map(Option::as_mut)) else {
+            return;
+        };
+        loop {
+            (cx.id, cx.slot) = (EntityId::new(first + offset as u64), slot + offset);
+            ids.advance();
+            offset = if I::IS_RANGE {
+                offset + 1
+            } else {
+                cx.next_member = ids.first();
+                usize::try_from(ids.first() - first).unwrap_or(usize::MAX)
+            };
+            entity.handle(event.clone(), cx);
+            match run.get_mut(offset) {
+                Some(Some(next)) if !cx.despawned => entity = next,
+                _ => return,
             }
         }
     }
