@@ -11,7 +11,8 @@ use crate::mix::mix;
 /// Names a pending event of a [`Simulation`](crate::Simulation), to cancel or reschedule it.
 ///
 /// It is 32 bytes, and the same on any number of threads, so it can be part of an entity's state.
-/// Once its event has run or been cancelled, it names nothing.
+/// Once its event has run or been cancelled, it names nothing. It belongs to its simulation and the
+/// copies of that. In any other it may name an unrelated event, as an index may in another list.
 #[derive(Clone, Copy, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(transparent))]

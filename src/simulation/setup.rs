@@ -117,13 +117,17 @@ impl<M: Entity<W>, W: World> Simulation<M, W> {
     ///
     /// # Panics
     ///
-    /// If an event is pending before `time`.
+    /// If an event is pending before `time`, or if events have run and `time` has passed.
     #[must_use]
     pub fn start_at(mut self, time: W::Time) -> Self {
         let start = Moment::start_of(time);
         assert!(
             self.next() >= start,
             "an event is pending before the start, {time:?}"
+        );
+        assert!(
+            self.core.stats.events == 0 || start >= self.core.clock.open,
+            "events have run, so the clock cannot go back to {time:?}"
         );
         self.core.clock.open = start;
         self.core.clock.window.end = 0;

@@ -146,3 +146,18 @@ fn shuffled_ties_depend_on_the_seed_and_not_on_the_threads() {
         assert_eq!(sorted.join(" "), "a@1 b@1 c@1 d@1 e@1 f@1 g@1 h@1");
     }
 }
+
+#[test]
+#[should_panic = "the clock cannot go back to 5"]
+fn a_start_cannot_turn_back_a_run() {
+    struct Idle;
+    impl Entity for Idle {
+        type Event = ();
+        fn handle(&mut self, (): (), _: &mut Context<Self>) {}
+    }
+    let mut sim = Simulation::new();
+    let idle = sim.spawn(Idle);
+    sim.send(idle, (), 7).unwrap();
+    sim.run().unwrap();
+    _ = sim.start_at(5);
+}

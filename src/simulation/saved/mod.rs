@@ -42,7 +42,7 @@ where
     ///
     /// The file is replaced at once, when the new one is on the disk, so a crash leaves one of the
     /// two whole. The run goes on as if it had not been saved, and all keys stay valid. Saving *n*
-    /// events takes O(*n* log *n*) time, and about 6 bytes of memory for each.
+    /// events takes O(*n* log *n*) time, and a few bytes of memory for each.
     ///
     /// ```
     /// use cotick::{Context, Entity, Simulation, after};
