@@ -84,6 +84,7 @@ impl<'a> Entity<&'a Circuit> for Gate {
             }
         };
         if std::mem::replace(&mut self.output, value) != value {
+            // Most nets have two readers or so, which is too few for a multicast to pay.
             for reader in circuit.readers(&self.fanout) {
                 let (to, pin) = (EntityId::new(reader.gate.into()), reader.pin);
                 cx.send(to, Event::Set { pin, value }, after(DELAY));

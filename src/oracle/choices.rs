@@ -150,7 +150,8 @@ impl<T: Clock, K: Copy + Hash> Node<T, K> {
             _ => Mode::Plain,
         };
         // If each occurrence let all entities spawn, their number would grow exponentially.
-        let breeds = to == Address::All && matches!(mode, Mode::Periodic(_)) && model.has(Feature::Spawn);
+        let breeds =
+            to == Address::All && matches!(mode, Mode::Periodic(_)) && model.has(Feature::Spawn);
         let fuel = u64::from(self.dice.one_in(3) && !breeds);
         self.send(to, fuel, mode, cx);
     }

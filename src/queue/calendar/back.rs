@@ -196,7 +196,7 @@ impl<V> Back<V> {
     ) -> bool {
         let place = self.advance(front);
         if let Some(place) = place {
-            self.wheel.take(place, |chunk| out.append(chunk));
+            (self.wheel).take(place, |chunk| Outflow::new(chunk).move_all_to(out));
         }
         self.refilled(front);
         place.is_some()

@@ -92,7 +92,7 @@ impl<V> Bucket<V> {
                 self.make_room(pool);
             }
             let room = self.tail.capacity() - self.tail.len();
-            entries.move_to(&mut self.tail, room.min(entries.len()));
+            (entries.split(room.min(entries.len()))).move_all_to(&mut self.tail);
         }
     }
 

@@ -63,6 +63,17 @@ impl<'a, V> Outflow<'a, V> {
         true
     }
 
+    /// Appends all the items to `list`, in pieces of under 2 KiB. For more, glibc's `memcpy` uses an instruction
+    /// that on some processors is twenty times slower at some alignments.
+    #[inline]
+    pub fn move_all_to(mut self, list: &mut Vec<V>) {
+        let piece = (2000 / size_of::<V>().max(1)).max(1);
+        list.reserve(self.len());
+        while self.len() > 0 {
+            self.move_to(list, piece.min(self.len()));
+        }
+    }
+
     /// The next item. It panics if there is none.
     #[inline(always)]
     pub fn take(&mut self) -> V {

@@ -322,3 +322,33 @@ fn ticks_run_to_the_very_end_of_time() {
         assert_eq!(tick(seed, u64::MAX - 130 - seed), u64::MAX);
     }
 }
+
+#[test]
+fn an_entry_of_a_short_calendar_is_replaced_as_if_removed_and_pushed() {
+    let (mut both, mut random) = (Pair::default(), Random(1));
+    (0..12).for_each(|_| both.push(random.below(8)));
+    for value in 100..1000 {
+        let old = *both.oracle.iter().nth(random.below(12) as usize).unwrap();
+        let time = random.below(8);
+        let mut replace = || (both.calendar).replace_short(|entry| pair(entry) == old, time, value);
+        assert_eq!([replace(), replace()], [Ok(()), Err(value)]);
+        both.oracle.remove(&old);
+        both.oracle.insert((time, value));
+        both.compare_all();
+    }
+}
+
+#[test]
+fn sparse_times_are_sorted_together_and_stay_fifo() {
+    let (mut both, mut random) = (Pair::default(), Random(2));
+    (0..256).for_each(|_| both.push(random.below(300)));
+    let mut longest_front = 0;
+    for _ in 0..5000 {
+        both.pop();
+        both.push(both.now + random.below(300));
+        let times = BTreeSet::from_iter(both.calendar.front.iter().map(|entry| entry.time));
+        longest_front = longest_front.max(times.len());
+    }
+    assert!(longest_front > 16);
+    both.drain();
+}

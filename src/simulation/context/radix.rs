@@ -36,7 +36,7 @@ impl Radix {
         } = self;
         let keys = &keys[..];
         // The work is often in one part of a large model, which takes fewer counters or passes.
-        let (least, most) = if end as usize / 4 > keys.len() {
+        let (least, most) = if end as usize / 8 > keys.len() {
             let span =
                 |(least, most): (i32, i32), &key| (least.min(key as i32), most.max(key as i32));
             let (least, most) = keys.iter().fold((i32::MAX, 0), span);
