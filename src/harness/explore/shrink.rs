@@ -63,7 +63,8 @@ pub(super) fn shrink<N: Node>(runs: &Runs<N>, watchdog: &Watchdog, least: &Mutex
     };
     keep(&mut shrinker);
 
-    let is_worth_it = shrinker.current.events < BUDGET / LEAST_TRIES;
+    let is_least = matches!(size(&shrinker.current), (0, Some(0), _));
+    let is_worth_it = !is_least && shrinker.current.events < BUDGET / LEAST_TRIES;
     shrinker.events_left = if is_worth_it { BUDGET } else { 0 };
     let mut tries = 0;
     while tries < PATIENCE * shrinker.faults().max(1).pow(2) && shrinker.events_left > 0 {

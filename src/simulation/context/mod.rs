@@ -3,6 +3,7 @@
 pub(super) mod batch;
 mod deliver;
 pub(super) mod fan_out;
+mod multicasts;
 pub(super) mod order;
 pub(super) mod output;
 mod radix;
