@@ -3,6 +3,7 @@
 # source, and checks that its test passes without the change and fails with it.
 #
 # Usage: loom-tests/weaken.sh [WORD]    only the changes whose file or test contains WORD
+#        loom-tests/weaken.sh --check   only that every change still fits the source
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -21,13 +22,14 @@ die() { echo "error: $*" >&2; exit 2; }
 files=() texts=() weakened=() tests=()
 while IFS= read -r file; do
     { IFS= read -r text && IFS= read -r weak && IFS= read -r test; } || die "the entry for $file is cut short"
-    [[ "$file $test" == *"${1-}"* ]] || continue
+    [[ ${1-} == --check || "$file $test" == *"${1-}"* ]] || continue
     source=$(<"$file")
     [[ $source == *"$text"* ]] || die "$file does not contain: $text"
     [[ ${source#*"$text"} != *"$text"* ]] || die "$file contains more than once: $text"
     files+=("$file") texts+=("$text") weakened+=("$weak") tests+=("$test")
 done < <(grep -v -e '^#' -e '^$' loom-tests/weakenings.txt)
 ((${#files[@]})) || die "no change matches '${1-}'"
+[[ ${1-} != --check ]] || exit 0
 
 loom -- --exact "${tests[@]}" || die "the tests fail unchanged; see $log"
 for test in "${tests[@]}"; do

@@ -41,7 +41,7 @@ impl<L> Mailboxes<L> {
 
     /// Has the next epoch give each worker the slots that it had in the last.
     pub(crate) fn repeat_epoch(&mut self) {
-        self.by_column = !self.by_column;
+        self.by_column ^= true;
     }
 
     /// Runs an epoch on this thread, and gives `job` each worker's mailbox in turn.
