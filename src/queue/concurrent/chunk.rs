@@ -12,10 +12,12 @@
 
 #![allow(unsafe_code)]
 
+use std::alloc::{Layout, alloc, handle_alloc_error};
 use std::mem::{MaybeUninit, needs_drop};
 use std::num::NonZero;
-use std::{array, iter};
+use std::{array, ptr};
 
+use super::link::Thin;
 use crate::prefetch::prefetch;
 use crate::sync::UnsafeCell;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -88,8 +90,17 @@ struct Slot<E> {
     event: UnsafeCell<MaybeUninit<E>>,
 }
 
+/// One allocation, so that the address of a slot follows from the chunk's without a load.
+#[repr(C)]
 pub(super) struct Chunk<E> {
-    slots: Box<[Slot<E>]>,
+    pub(super) header: Header,
+    /// There are [`Self::SLOTS`].
+    slots: [Slot<E>],
+}
+
+/// Aligned so that no slot of 16 bytes straddles two cache lines.
+#[repr(align(16))]
+pub(super) struct Header {
     words: [AtomicU64; WORDS],
     /// How many words have only slots that are gone.
     spent_words: AtomicUsize,
@@ -101,6 +112,14 @@ pub(super) struct Chunk<E> {
 // SAFETY: through `&Chunk`, an event is only moved in or out, by the one thread that owns its slot
 // (see the table above), so events are sent and never shared. `Word::peek` is unsafe.
 unsafe impl<E: Send> Sync for Chunk<E> {}
+
+// SAFETY: `new` makes every chunk, with this many slots.
+unsafe impl<E> Thin for Chunk<E> {
+    #[inline(always)]
+    fn widen(pointer: *mut ()) -> *mut Self {
+        ptr::slice_from_raw_parts_mut(pointer, Self::SLOTS) as *mut Self
+    }
+}
 
 impl<E> Chunk<E> {
     /// A power of two. A chunk lives as long as its last event, so this bounds the waste.
@@ -116,17 +135,33 @@ impl<E> Chunk<E> {
         LANES
     };
 
-    pub(super) fn new() -> Self {
-        let slot = || Slot {
-            time: AtomicU64::new(0),
-            event: UnsafeCell::new(MaybeUninit::uninit()),
-        };
-        Self {
-            slots: iter::repeat_with(slot).take(Self::SLOTS).collect(),
+    pub(super) fn new() -> Box<Self> {
+        let header = Header {
             words: array::from_fn(|_| AtomicU64::new(0)),
             spent_words: AtomicUsize::new(0),
             #[cfg(feature = "serde")]
             saved_as: Box::default(),
+        };
+        let (layout, _) = Layout::array::<Slot<E>>(Self::SLOTS)
+            .and_then(|slots| Layout::for_value(&header).extend(slots))
+            .expect("an event fits in memory");
+        let layout = layout.pad_to_align();
+        // SAFETY: this is the layout that `repr(C)` gives a chunk, and it is not empty. Every field is
+        // written before the box is made.
+        unsafe {
+            let chunk = Self::widen(alloc(layout).cast());
+            if chunk.is_null() {
+                handle_alloc_error(layout);
+            }
+            (&raw mut (*chunk).header).write(header);
+            let slots = (&raw mut (*chunk).slots).cast::<Slot<E>>();
+            for nth in 0..Self::SLOTS {
+                slots.add(nth).write(Slot {
+                    time: AtomicU64::new(0),
+                    event: UnsafeCell::new(MaybeUninit::uninit()),
+                });
+            }
+            Box::from_raw(chunk)
         }
     }
 
@@ -136,7 +171,7 @@ impl<E> Chunk<E> {
         let index = sequence as usize % Self::SLOTS / Self::LANES;
         let slots = &self.slots[index * Self::LANES..][..Self::LANES];
         Word {
-            chunk: self,
+            header: &self.header,
             slots,
             index,
         }
@@ -156,7 +191,7 @@ impl<E> Drop for Chunk<E> {
 
 /// One state word and its slots.
 pub(super) struct Word<'a, E> {
-    chunk: &'a Chunk<E>,
+    header: &'a Header,
     slots: &'a [Slot<E>],
     index: usize,
 }
@@ -181,12 +216,12 @@ pub(super) struct Removal {
 impl<'a, E> Word<'a, E> {
     #[inline(always)]
     fn slot(&self, lane: usize) -> &'a Slot<E> {
-        &self.slots[lane]
+        &self.slots[lane % Chunk::<E>::LANES]
     }
 
     #[inline(always)]
     fn bits(&self) -> &'a AtomicU64 {
-        &self.chunk.words[self.index]
+        &self.header.words[self.index]
     }
 
     #[inline(always)]
@@ -211,6 +246,16 @@ impl<'a, E> Word<'a, E> {
                 .iter()
                 .rfold(0, |lanes, slot| 2 * lanes + bit(slot)),
         )
+    }
+
+    /// A guess at whether many neighbours share a time: whether the first or last three do.
+    #[inline(always)]
+    pub(super) fn may_have_runs(&self) -> bool {
+        let tied = |three: &[Slot<E>; 3]| {
+            let [a, b, c] = three.each_ref().map(|slot| slot.time.load(Relaxed));
+            (a ^ b) | (a ^ c) == 0
+        };
+        self.slots.first_chunk().is_none_or(tied) || self.slots.last_chunk().is_none_or(tied)
     }
 
     #[inline(always)]
@@ -248,7 +293,7 @@ impl<'a, E> Word<'a, E> {
     #[inline(always)]
     pub(super) fn take(self, lanes: Lanes, amount: Amount) -> (Taken<'a, E>, Removal) {
         // The exchange holds up later loads, but not this.
-        prefetch(self.slot(lanes.0.trailing_zeros() as usize % Chunk::<E>::LANES));
+        prefetch(self.slot(lanes.0.trailing_zeros() as usize));
         let removal = self.remove(|state| {
             let pending = lanes.0 & state.pending();
             match amount {
@@ -291,7 +336,7 @@ impl<'a, E> Word<'a, E> {
     /// Counts this word as spent, and says whether all the others are.
     fn was_last(&self) -> bool {
         // AcqRel: pairs with itself, so whoever drops the chunk sees nothing pending in it.
-        self.chunk.spent_words.fetch_add(1, AcqRel) + 1 == Chunk::<E>::SLOTS / Chunk::<E>::LANES
+        self.header.spent_words.fetch_add(1, AcqRel) + 1 == Chunk::<E>::SLOTS / Chunk::<E>::LANES
     }
 
     /// As `state`, and whoever takes an event of this word later sees what this thread has done.
@@ -305,7 +350,7 @@ impl<'a, E> Word<'a, E> {
     #[cfg(feature = "serde")]
     pub(super) fn saved_as(&self, lane: usize) -> Option<u64> {
         let slot = self.index * Chunk::<E>::LANES + lane;
-        self.chunk.saved_as.get(slot).copied()
+        self.header.saved_as.get(slot).copied()
     }
 
     /// An event where it lies.

@@ -5,7 +5,7 @@
 
 use std::array;
 
-use super::link::{Link, Vacant};
+use super::link::{Link, Thin, Vacant};
 use crate::sync::atomic::AtomicUsize;
 use crate::sync::atomic::Ordering::AcqRel;
 use crate::sync::queue_sizes::{FAN_OUT_LOG2, TREES};
@@ -13,14 +13,14 @@ use crate::sync::skiplist::Guard;
 
 const FAN_OUT: usize = 1 << FAN_OUT_LOG2;
 
-pub(super) struct Directory<T>([Link<Node<T>>; TREES]);
+pub(super) struct Directory<T: Thin + ?Sized>([Link<Node<T>>; TREES]);
 
-struct Node<T> {
+struct Node<T: Thin + ?Sized> {
     children: Children<T>,
     retired: AtomicUsize,
 }
 
-enum Children<T> {
+enum Children<T: Thin + ?Sized> {
     Nodes([Link<Node<T>>; FAN_OUT]),
     Values([Link<T>; FAN_OUT]),
 }
@@ -35,12 +35,7 @@ pub(super) struct Missing {
 /// How many levels of nodes lie beneath the root of this number's tree.
 #[inline(always)]
 fn height(number: u64) -> u32 {
-    // A loop, since its branches are predicted, and the root can then be loaded before the number is known.
-    let (mut height, mut rest) = (0, number >> FAN_OUT_LOG2);
-    while rest > 0 {
-        (height, rest) = (height + 1, rest >> FAN_OUT_LOG2);
-    }
-    height
+    (number | 1).ilog2() / FAN_OUT_LOG2
 }
 
 #[inline(always)]
@@ -48,40 +43,52 @@ fn digit(number: u64, level: u32) -> usize {
     (number >> (level * FAN_OUT_LOG2)) as usize % FAN_OUT
 }
 
-impl<T> Directory<T> {
+impl<T: Thin + ?Sized> Directory<T> {
     pub(super) fn new() -> Self {
         Self(array::from_fn(|_| Link::empty()))
     }
 
     #[inline(always)]
     pub(super) fn get<'g>(&'g self, number: u64, guard: &'g Guard) -> Result<&'g T, Missing> {
+        // The branches are predicted, and each leads to straight code with constant shifts.
+        match number >> FAN_OUT_LOG2 {
+            0 => self.descend(number, 0, guard),
+            above if above < 1 << FAN_OUT_LOG2 => self.descend(number, 1, guard),
+            above if above < 1 << (2 * FAN_OUT_LOG2) => self.descend(number, 2, guard),
+            above if above < 1 << (3 * FAN_OUT_LOG2) => self.descend(number, 3, guard),
+            _ => self.descend(number, height(number), guard),
+        }
+    }
+
+    #[inline(always)]
+    fn descend<'g>(&'g self, number: u64, height: u32, guard: &'g Guard) -> Result<&'g T, Missing> {
         let missing = |levels: u32, why| {
             let low_digits = !u64::MAX.unbounded_shl(levels * FAN_OUT_LOG2);
             let until = (number | low_digits).saturating_add(1);
             Missing { why, until }
         };
-        let mut level = height(number);
-        let mut link = &self.0[level as usize];
+        let (mut link, mut level) = (&self.0[height as usize], height);
         loop {
             let node = link.load(guard).map_err(|why| missing(level + 1, why))?;
-            match &node.children {
-                Children::Nodes(nodes) => link = &nodes[digit(number, level)],
-                Children::Values(values) => {
+            match (&node.children, level) {
+                (Children::Nodes(nodes), 1..) => link = &nodes[digit(number, level)],
+                (Children::Values(values), 0) => {
                     return (values[digit(number, 0)].load(guard)).map_err(|why| missing(0, why));
                 }
+                _ => unreachable!("values are at level 0"),
             }
             level -= 1;
         }
     }
 }
 
-impl<T: Send + Sync + 'static> Directory<T> {
+impl<T: Thin + ?Sized + Send + Sync + 'static> Directory<T> {
     /// Gives `number` a value, unless it has or has had one.
     #[cold]
-    pub(super) fn insert(&self, number: u64, value: impl FnOnce() -> T, guard: &Guard) {
+    pub(super) fn insert(&self, number: u64, value: impl FnOnce() -> Box<T>, guard: &Guard) {
         let mut link = &self.0[height(number) as usize];
         for level in (0..=height(number)).rev() {
-            fill(link, || Node::new(level), guard);
+            fill(link, || Box::new(Node::new(level)), guard);
             match link.load(guard).map(|node| &node.children) {
                 Ok(Children::Nodes(nodes)) => link = &nodes[digit(number, level)],
                 Ok(Children::Values(values)) => {
@@ -100,14 +107,14 @@ impl<T: Send + Sync + 'static> Directory<T> {
     }
 }
 
-fn fill<T: Send + Sync + 'static>(link: &Link<T>, value: impl FnOnce() -> T, guard: &Guard) {
+fn fill<T: Thin + ?Sized + Send + Sync + 'static>(link: &Link<T>, value: impl FnOnce() -> Box<T>, guard: &Guard) {
     if link.load(guard).err() == Some(Vacant::Empty) {
         // If this fails, another thread's value does as well.
-        _ = link.exchange(None, Box::new(value()), guard);
+        _ = link.exchange(None, value(), guard);
     }
 }
 
-impl<T: Send + Sync + 'static> Node<T> {
+impl<T: Thin + ?Sized + Send + Sync + 'static> Node<T> {
     fn new(level: u32) -> Self {
         let children = match level {
             0 => Children::Values(array::from_fn(|_| Link::empty())),

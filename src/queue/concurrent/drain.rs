@@ -25,7 +25,7 @@ impl<E: Send + 'static> Timeline<E> {
         self.draining(|guard| {
             loop {
                 // This event may be gone, and then the next turn looks again.
-                let hint = self.first_in_front(guard).map(|(first, _)| first);
+                let hint = self.front(guard).sure_first().map(|(first, _)| first);
                 let Some(Place { time, .. }) = hint.or_else(|| self.first(guard)) else {
                     return 0;
                 };
@@ -105,14 +105,12 @@ impl<E: Send + 'static> Timeline<E> {
             // are all older than the other's.
             let word = |place: &Place| (place.time, Log::<E>::word_start(place.sequence()));
             let (mut places, mut lanes) = (1, Log::<E>::lanes(first));
-            while let Some(next) = head
-                .places
-                .get(places)
+            while let Some(next) = head.get(places)
                 .filter(|next| word(next) == word(&first))
             {
-                (places, lanes.0) = (places + 1, lanes.0 | Log::<E>::lanes(*next).0);
+                (places, lanes.0) = (places + 1, lanes.0 | Log::<E>::lanes(next).0);
             }
-            self.prefetch(front, head.places, guard);
+            self.prefetch(front, &head, guard);
             let taken = self.take(first.sequence(), lanes, Amount::All, guard);
             head.skip(places);
             if let Some((taken, _)) = taken {

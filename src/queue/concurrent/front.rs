@@ -56,13 +56,7 @@ impl List {
     #[inline(always)]
     fn head(&self) -> Head<'_> {
         let at = self.skipped.load(Relaxed);
-        let places = self.places.get(at..self.len).unwrap_or_default();
-        let skipped = &self.skipped;
-        Head {
-            places,
-            skipped,
-            at,
-        }
+        Head { list: self, at }
     }
 }
 
@@ -77,16 +71,25 @@ fn shared(places: &[Place]) -> Arc<[Place]> {
 
 /// What is left of one of a front's two lists.
 pub(super) struct Head<'a> {
-    pub(super) places: &'a [Place],
-    skipped: &'a AtomicUsize,
+    list: &'a List,
     at: usize,
 }
 
-impl Head<'_> {
+impl<'a> Head<'a> {
+    fn places(&self) -> &'a [Place] {
+        (self.list.places.get(self.at..self.list.len)).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, nth: usize) -> Option<Place> {
+        let at = self.at + nth;
+        (at < self.list.len).then(|| self.list.places[at])
+    }
+
     /// Notes that the events of the first `count` places are gone.
     #[inline(always)]
     pub(super) fn skip(&self, count: usize) {
-        self.skipped.store(self.at + count, Relaxed);
+        self.list.skipped.store(self.at + count, Relaxed);
     }
 }
 
@@ -111,13 +114,12 @@ impl Front {
         Self::new(&[], Place::MAX, 0, false)
     }
 
-    /// This front, and `newer`: the places as far as `last` in the slots from its `end` to this `end`.
+    /// This front, and `newer`: the sorted places as far as `last` in the slots from its `end` to this `end`.
     ///
     /// The recent places are copied each time, so if they grow many, `last` is brought forward, though
     /// not before `at_least`. The index or the log still has the rest.
-    pub(super) fn with(&self, mut newer: Vec<Place>, end: u64, at_least: Place) -> Self {
-        place::sort(&mut newer);
-        let recent = match self.recent.head().places {
+    pub(super) fn with(&self, newer: Vec<Place>, end: u64, at_least: Place) -> Self {
+        let recent = match self.recent.head().places() {
             [] => newer,
             older => place::merge(older, &newer),
         };
@@ -139,11 +141,19 @@ impl Front {
     #[inline(always)]
     pub(super) fn first(&self) -> Option<(Place, Head<'_>)> {
         let (selected, recent) = (self.selected.head(), self.recent.head());
-        match (selected.places.first(), recent.places.first()) {
-            (Some(&place), None) => Some((place, selected)),
-            (Some(&place), Some(&other)) if place < other => Some((place, selected)),
-            (_, place) => Some((*place?, recent)),
+        match (selected.get(0), recent.get(0)) {
+            (Some(place), None) => Some((place, selected)),
+            // At one time, the selected events are the older.
+            (Some(place), Some(other)) if place.time <= other.time => Some((place, selected)),
+            (_, place) => Some((place?, recent)),
         }
+    }
+
+    /// As `first`, if no event that this front lacks can come before. The event may be gone.
+    #[inline(always)]
+    pub(super) fn sure_first(&self) -> Option<(Place, Head<'_>)> {
+        // An event that it lacks is newer, and so goes after those with its time.
+        self.first().filter(|(place, _)| place.time <= self.floor())
     }
 
     /// How far it has got. Below its `end`, every slot with an earlier place is gone.

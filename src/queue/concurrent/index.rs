@@ -8,14 +8,17 @@
 //! rest has been linked under a greater key. So a walk in the order of the keys meets the block or
 //! its copy. Threads may do the same work twice, which is harmless: a place only names an event.
 
+use std::iter;
 use std::ops::Bound::Included;
 use std::ops::Range;
 
+use super::block::Block;
 use super::hint::Hint;
 use super::log::Log;
 use super::place::{self, Place};
+use super::sort::Sorter;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::atomic::{AtomicU64, AtomicUsize};
+use crate::sync::atomic::AtomicU64;
 use crate::sync::queue_sizes::{BLOCK, LAG, SEGMENT, SLACK, TIES};
 use crate::sync::skiplist::{self, Guard, SkipList, pin};
 
@@ -23,26 +26,6 @@ use crate::sync::skiplist::{self, Guard, SkipList, pin};
 type Key = (Place, u64);
 
 pub(super) type Entry<'g> = skiplist::Entry<'g, 'g, Key, Block>;
-
-pub(super) struct Block {
-    pub(super) segment: u64,
-    places: Box<[Place]>,
-    /// The events of this many of the first places are gone. That stays true, so it is relaxed.
-    skipped: AtomicUsize,
-}
-
-impl Block {
-    /// Its places from the first that is not gone. Those before `passed` are known to be.
-    pub(super) fn rest<E>(&self, passed: Place, log: &Log<E>, guard: &Guard) -> &[Place] {
-        let mut skipped = self.skipped.load(Relaxed);
-        skipped += place::before(&self.places[skipped..], passed).len();
-        skipped += (self.places[skipped..].iter())
-            .take_while(|&&place| log.is_gone(place, guard))
-            .count();
-        self.skipped.store(skipped, Relaxed);
-        &self.places[skipped..]
-    }
-}
 
 /// Which segments are indexed: the first that is not, and in the low byte a bit for each from there on.
 #[derive(Clone, Copy)]
@@ -68,6 +51,20 @@ impl Indexed {
 /// The slots of a segment.
 pub(super) fn slots(segment: u64) -> Range<u64> {
     segment * SEGMENT..(segment + 1) * SEGMENT
+}
+
+/// Cuts a segment's places into blocks. One of a single time is used up at once, and so stays out of
+/// the way of other walks.
+fn blocks(segment: u64, mut sorter: Sorter) -> Vec<Block> {
+    if let Some(groups) = sorter.take_ties() {
+        return Vec::from_iter(groups.iter().map(|group| Block::tied(segment, group.places())));
+    }
+    let mut rest = &sorter.finish()[..];
+    Vec::from_iter(iter::from_fn(|| {
+        let ties = place::through(rest, Place::last_at(rest.first()?.time)).len();
+        let len = if ties < TIES { rest.len().min(BLOCK) } else { ties };
+        Some(Block::new(segment, rest.split_off(..len)?))
+    }))
 }
 
 pub(super) struct Index {
@@ -114,23 +111,9 @@ impl Index {
 
     fn add<E: Send + 'static>(&self, segment: u64, log: &Log<E>) {
         let guard = &pin();
-        let mut places = Vec::with_capacity(log.len().min(SEGMENT as usize));
-        log.collect(slots(segment), Place::MAX, &mut places, guard);
-        place::sort(&mut places);
-
-        let mut rest = &places[..];
-        let blocks = std::iter::from_fn(|| {
-            // A block of one time is used up at once, and so stays out of the way of other walks.
-            let ties = place::through(rest, Place::last_at(rest.first()?.time)).len();
-            rest.split_off(
-                ..if ties < TIES {
-                    rest.len().min(BLOCK)
-                } else {
-                    ties
-                },
-            )
-        });
-        self.link(segment, blocks, guard, || {
+        let mut sorter = Sorter::new(log.len().min(SEGMENT as usize));
+        log.collect(slots(segment), Place::MAX, &mut sorter, guard);
+        self.link(blocks(segment, sorter), guard, || {
             let mark = |bits| (!Indexed(bits).has(segment)).then(|| Indexed(bits).with(segment).0);
             // Release: pairs with the load in `indexed`.
             self.indexed.fetch_update(AcqRel, Acquire, mark).is_ok()
@@ -138,22 +121,17 @@ impl Index {
     }
 
     /// Links blocks, and takes them out again unless `commit` says that no other thread was first.
-    fn link<'a>(
+    fn link(
         &self,
-        segment: u64,
-        blocks: impl Iterator<Item = &'a [Place]>,
+        blocks: impl IntoIterator<Item = Block>,
         guard: &Guard,
         commit: impl FnOnce() -> bool,
     ) {
-        let linked = Vec::from_iter(blocks.map(|places| {
-            self.places.add(places.len() as u64);
-            let block = Block {
-                segment,
-                places: places.into(),
-                skipped: AtomicUsize::new(0),
-            };
-            let key = (places[0], self.made.fetch_add(1, Relaxed));
-            (self.blocks.insert(key, block, guard), places.len())
+        let linked = Vec::from_iter(blocks.into_iter().map(|block| {
+            let len = block.len();
+            self.places.add(len as u64);
+            let key = (block.place(0), self.made.fetch_add(1, Relaxed));
+            (self.blocks.insert(key, block, guard), len)
         }));
         let committed = commit();
         for (entry, len) in linked {
@@ -169,10 +147,10 @@ impl Index {
     pub(super) fn replace(&self, entry: &Entry<'_>, rest: &[Place], guard: &Guard) {
         let block = entry.value();
         let copy = Some(rest).filter(|rest| !rest.is_empty());
-        self.link(block.segment, copy.into_iter(), guard, || {
+        self.link(copy.map(|rest| Block::new(block.segment, rest)), guard, || {
             let removed = entry.remove();
             if removed {
-                self.places.subtract(block.places.len() as u64);
+                self.places.subtract(block.len() as u64);
             }
             removed
         });
@@ -189,15 +167,15 @@ impl Index {
             let Some(entry) = next.or_else(|| self.first(guard)) else {
                 return;
             };
-            let all = &entry.value().places;
-            let mut pending = Vec::with_capacity(all.len());
-            pending.extend((all.iter()).filter(|place| !log.is_gone(**place, guard)));
-            if pending.len() <= all.len() / 2 {
+            let block = entry.value();
+            let mut pending = Vec::with_capacity(block.len());
+            pending.extend(block.places(0).filter(|&place| !log.is_gone(place, guard)));
+            if pending.len() <= block.len() / 2 {
                 self.replace(&entry, &pending, guard);
             }
             self.swept[0].set(entry.key().0.time);
             self.swept[1].set(entry.key().0.sequence());
-            budget = budget.saturating_sub(all.len() as u64);
+            budget = budget.saturating_sub(block.len() as u64);
         }
     }
 }

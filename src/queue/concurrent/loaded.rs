@@ -28,7 +28,7 @@ impl Loaded {
         let chunks = numbers.chunks(Chunk::<E>::SLOTS);
         for (nth, numbers) in (0..).zip(chunks.clone()) {
             let mut chunk = Chunk::new();
-            chunk.saved_as = numbers.into();
+            chunk.header.saved_as = numbers.into();
             log.chunks.insert(nth, || chunk, &pin());
         }
         Self {
@@ -54,7 +54,7 @@ impl Loaded {
     pub(super) fn sequence<E>(&self, number: u64, log: &Log<E>) -> Option<u64> {
         let nth = (self.firsts.partition_point(|&first| first <= number)).checked_sub(1)? as u64;
         let guard = &pin();
-        let slot = (log.chunks.get(nth, guard).ok()?.saved_as).binary_search(&number);
+        let slot = (log.chunks.get(nth, guard).ok()?.header.saved_as).binary_search(&number);
         Some(nth * Log::<E>::SLOTS + slot.ok()? as u64)
     }
 }

@@ -15,7 +15,7 @@ use super::chunk::{Amount, Chunk, Lanes, Removal, Taken, Word};
 use super::directory::{Directory, Missing};
 use super::link::Vacant;
 use super::place::Place;
-use crate::prefetch::prefetch;
+use super::sort::Sorter;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::skiplist::Guard;
@@ -131,17 +131,11 @@ impl<E> Log<E> {
         self.first_left(place, guard).is_none()
     }
 
-    /// Starts to fetch the slot of `soon`, and what the same call will need for `later`.
-    #[inline]
-    pub(super) fn prefetch(&self, soon: u64, later: u64, guard: &Guard) {
-        // Events of one time are near each other, and a look-up costs more than it would save.
-        if later.wrapping_sub(soon) >= 2 * Self::SLOTS
-            && let Ok(chunk) = self.chunks.get(later / Self::SLOTS, guard)
-        {
-            prefetch(chunk);
-        }
-        if let Ok(word) = self.word(soon, guard) {
-            word.prefetch(Self::lane(soon));
+    /// Starts to fetch a slot and its state.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, sequence: u64, guard: &Guard) {
+        if let Ok(word) = self.word(sequence, guard) {
+            word.prefetch(Self::lane(sequence));
         }
     }
 
@@ -276,33 +270,40 @@ impl<E: Send + 'static> Log<E> {
         });
     }
 
-    /// As `scan`, and appends to `places` those that are at most `last`, in runs where it can.
+    /// As `scan`, and gives `sorter` those that are at most `last`, in runs where it can.
     pub(super) fn collect(
         &self,
         slots: Range<u64>,
         last: Place,
-        places: &mut Vec<Place>,
+        sorter: &mut Sorter,
         guard: &Guard,
     ) {
         self.scan_words(slots, guard, |start, word, mut lanes| {
-            if last.time < u64::MAX {
-                lanes.0 &= word.times_through(last.time).0;
+            if last != Place::MAX {
+                // Past the slot of `last`, its own time is too late as well.
+                let through = last.time.checked_sub((start > last.sequence()).into());
+                lanes.0 &= through.map_or(0, |time| word.times_through(time).0);
             }
-            while let Some(lane) = lanes.next() {
-                let (time, mut len) = (word.time(lane), 1);
-                while Lanes::clone(&lanes)
-                    .next()
-                    .is_some_and(|next| (next == lane + len) & (word.time(next) == time))
-                {
-                    lanes.next();
-                    len += 1;
-                }
-                let place = Place::run(time, start + lane as u64, len);
-                if place <= last {
-                    places.push(place);
-                }
+            if word.may_have_runs() || start == Self::word_start(last.sequence()) {
+                sorter.extend(Self::runs(start, word, lanes).filter(|&place| place <= last));
+            } else {
+                sorter.extend(lanes.map(|lane| Place::new(word.time(lane), start + lane as u64)));
             }
         });
+    }
+
+    /// The places of `lanes`, each as long as it can be. The word's first slot is number `start`.
+    #[inline(always)]
+    fn runs(start: u64, word: &Word<'_, E>, lanes: Lanes) -> impl Iterator<Item = Place> {
+        let mut lanes = lanes.peekable();
+        iter::from_fn(move || {
+            let lane = lanes.next()?;
+            let (time, mut len) = (word.time(lane), 1);
+            while (lanes.next_if(|&next| next == lane + len && word.time(next) == time)).is_some() {
+                len += 1;
+            }
+            Some(Place::run(time, start + lane as u64, len))
+        })
     }
 
     /// Shows `visit` each word in `slots` that has events, its first sequence number, and their lanes.

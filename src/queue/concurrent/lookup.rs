@@ -8,7 +8,8 @@ use std::ops::Bound::Included;
 
 use super::hint::Hint;
 use super::log::Log;
-use super::place::{self, Place};
+use super::place::Place;
+use super::sort::sort;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Release};
 use crate::sync::queue_sizes::SLACK;
@@ -40,7 +41,7 @@ impl Lookup {
             let mut places = Vec::new();
             log.scan(start..end, guard, |place| places.push(place));
             // In order, each insertion finds its path in the cache.
-            place::sort(&mut places);
+            sort(&mut places);
             self.len.add(places.len() as u64);
             for place in places {
                 self.places.get_or_insert(place, (), guard).release(guard);

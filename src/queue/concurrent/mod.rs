@@ -4,6 +4,7 @@
 //! `producer`, `saved`, `waiter` and this file give it types. loom compiles all of it.
 
 mod back_off;
+mod block;
 mod chunk;
 mod collection;
 mod directory;
@@ -25,7 +26,9 @@ mod producer;
 mod saved;
 mod select;
 mod sleepers;
+mod sort;
 mod take;
+mod ties;
 mod timeline;
 mod view;
 mod waiter;

@@ -1,4 +1,4 @@
-//! An event's place in the order, and how places are sorted.
+//! An event's place in the order, and searches in sorted places.
 
 use std::cmp::Ordering;
 
@@ -62,6 +62,17 @@ impl Place {
         Self::new(self.time, self.sequence() + self.len() as u64 - 1)
     }
 
+    /// What orders the places of one time.
+    #[inline(always)]
+    pub(super) fn rank(self) -> u64 {
+        self.slots
+    }
+
+    #[inline(always)]
+    pub(super) fn from_rank(time: u64, slots: u64) -> Self {
+        Self { time, slots }
+    }
+
     /// One number compares without a branch.
     #[inline]
     fn packed(self) -> u128 {
@@ -93,77 +104,6 @@ impl PartialOrd for Place {
     }
 }
 
-/// Up to this many places are sorted by insertion.
-const FEW: usize = 16;
-
-/// Sorts places by counting. It takes linear time if those with one time are in order already.
-pub(super) fn sort(places: &mut Vec<Place>) {
-    if places.len() <= FEW {
-        insert_each(places);
-    } else if !places.is_sorted() {
-        *places = sorted(places);
-    }
-}
-
-/// Deals places into bins by time, which leaves them nearly in order, and mends the rest.
-fn sorted(places: &[Place]) -> Vec<Place> {
-    let (min, max) = (places.iter()).fold((u64::MAX, 0), |(min, max), place| {
-        (place.time.min(min), place.time.max(max))
-    });
-    if min == max || u32::try_from(places.len()).is_err() {
-        let mut sorted = places.to_vec();
-        sorted.sort();
-        return sorted;
-    }
-    let shift = ((max - min).ilog2()).saturating_sub(places.len().ilog2());
-    let bin = |place: &Place| ((place.time - min) >> shift) as usize;
-
-    let mut ends = vec![0_u32; ((max - min) >> shift) as usize + 1];
-    places.iter().for_each(|place| ends[bin(place)] += 1);
-    let (mut start, mut fullest) = (0, 0);
-    for end in &mut ends {
-        fullest |= *end;
-        (*end, start) = (start, start + *end);
-    }
-    let mut sorted = vec![Place::MIN; places.len()];
-    for place in places {
-        let end = &mut ends[bin(place)];
-        sorted[*end as usize] = *place;
-        *end += 1;
-    }
-
-    if fullest as usize <= FEW {
-        insert_each(&mut sorted);
-        return sorted;
-    }
-    let mut start = 0;
-    for end in ends {
-        let bin = &mut sorted[start..end as usize];
-        start = end as usize;
-        if bin.len() <= FEW {
-            insert_each(bin);
-        } else if !bin.is_sorted() {
-            // Its times span a sixteenth of the range at most, so this goes at most 16 deep.
-            bin.copy_from_slice(&self::sorted(bin));
-        }
-    }
-    sorted
-}
-
-#[inline]
-fn insert_each(places: &mut [Place]) {
-    for mut at in 1..places.len() {
-        let place = places[at];
-        if place < places[at - 1] {
-            while at > 0 && place < places[at - 1] {
-                places[at] = places[at - 1];
-                at -= 1;
-            }
-            places[at] = place;
-        }
-    }
-}
-
 /// Merges two sorted lists. It is quickest if `few` is much the shorter.
 pub(super) fn merge(mut many: &[Place], few: &[Place]) -> Vec<Place> {
     let mut merged = Vec::with_capacity(many.len() + few.len());
@@ -180,21 +120,15 @@ pub(super) fn merge(mut many: &[Place], few: &[Place]) -> Vec<Place> {
 /// The start of a sorted list, as far as `last`.
 #[inline]
 pub(super) fn through(places: &[Place], last: Place) -> &[Place] {
-    start(places, |&place| place <= last)
+    &places[..partition_point(places, |&place| place <= last)]
 }
 
-/// The start of a sorted list of runs that do not overlap, whose slots are all before `end`.
+/// As the slice's method, but it reads only near the start if the answer is there.
 #[inline]
-pub(super) fn before(places: &[Place], end: Place) -> &[Place] {
-    start(places, |place| place.last() < end)
-}
-
-/// It reads only near the start if the answer is short.
-#[inline]
-fn start(places: &[Place], within: impl Fn(&Place) -> bool) -> &[Place] {
-    let mut bound = FEW;
-    while places.get(bound).is_some_and(&within) {
+pub(super) fn partition_point<T>(items: &[T], within: impl Fn(&T) -> bool) -> usize {
+    let mut bound = 16;
+    while items.get(bound).is_some_and(&within) {
         bound *= 4;
     }
-    &places[..places[..bound.min(places.len())].partition_point(within)]
+    items[..bound.min(items.len())].partition_point(within)
 }

@@ -3,7 +3,8 @@
 use std::{fmt, mem};
 
 use super::ConcurrentEventQueue;
-use super::place::{self, Place};
+use super::place::Place;
+use super::sort::sort;
 use crate::time::Time;
 
 /// For how many events a producer keeps room between flushes.
@@ -55,7 +56,7 @@ impl<E: Send + 'static, T: Time> Producer<'_, E, T> {
     /// It is not atomic: consumers may take the first events before the last are in.
     pub fn flush(&mut self) {
         let (mut order, mut events) = (mem::take(&mut self.order), mem::take(&mut self.events));
-        place::sort(&mut order);
+        sort(&mut order);
         self.queue.timeline.push_all(&order, &mut events);
         order.clear();
         events.clear();

@@ -5,10 +5,12 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::ops::Range;
 
+use super::block::Block;
 use super::front::Front;
-use super::index::{self, Block, Entry, Index};
+use super::index::{self, Entry, Index};
 use super::log::Log;
-use super::place::{self, Place};
+use super::place::Place;
+use super::sort::Sorter;
 use crate::sync::queue_sizes::{FRONT, SEGMENT, STRIDE};
 use crate::sync::skiplist::Guard;
 
@@ -28,8 +30,8 @@ pub(super) struct Selection<'g, E> {
     pub(super) guard: &'g Guard,
 }
 
-/// A block that may have some of the earliest events, and its places from the first that is pending.
-type Open<'g> = (Entry<'g>, &'g [Place]);
+/// A block that may have some of the earliest events, and where the first that is pending is.
+type Open<'g> = (Entry<'g>, usize);
 
 impl<'g, E: Send + 'static> Selection<'g, E> {
     /// Chooses a last place, and gives it with the sorted places of all pending events as far as that.
@@ -37,27 +39,29 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
         let unsorted = self.unsorted();
         let at_most = self.enough_of(&unsorted).max(self.at_least);
         let Some((mut open, last)) = self.walk(at_most) else {
-            let mut all = Vec::new();
+            let mut all = Sorter::new(self.log.len());
             (self.log).collect(0..self.end, Place::MAX, &mut all, self.guard);
-            place::sort(&mut all);
-            return (all, Place::MAX);
+            return (all.finish(), Place::MAX);
         };
 
         // This puts equal times in order, which makes the sort linear.
         open.sort_by_key(|(entry, _)| entry.value().segment);
-        let mut places = Vec::with_capacity(2 * FRONT.max(STRIDE * open.len()));
-        for (entry, rest) in open {
-            match place::through(rest, last) {
+        let mut sorter = Sorter::new(self.log.len().min(2 * FRONT.max(STRIDE * open.len())));
+        for (entry, from) in open {
+            let block = entry.value();
+            let end = block.end_of(from, |place| place <= last);
+            if from < end {
+                block.copy_to(&mut sorter, from..end);
+            } else if from > 0 {
                 // Its key has fallen behind its events, so it would be in the way of every walk.
-                [] if entry.key().0 < rest[0] => self.index.replace(&entry, rest, self.guard),
-                earliest => places.extend_from_slice(earliest),
+                let rest = Vec::from_iter(block.places(from));
+                self.index.replace(&entry, &rest, self.guard);
             }
         }
         for slots in unsorted {
-            self.log.collect(slots, last, &mut places, self.guard);
+            self.log.collect(slots, last, &mut sorter, self.guard);
         }
-        place::sort(&mut places);
-        (places, last)
+        (sorter.finish(), last)
     }
 
     /// The slots of the segments that are not indexed. It must be called before `walk`.
@@ -86,10 +90,10 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
         }
     }
 
-    fn rest(&self, block: &'g Block) -> &'g [Place] {
+    fn first_left(&self, block: &Block) -> Option<usize> {
         let known = index::slots(block.segment).end <= self.old.end;
         let passed = if known { self.old.passed() } else { Place::MIN };
-        block.rest(passed, self.log, self.guard)
+        block.first_left(passed, self.log, self.guard)
     }
 
     /// Merges the blocks a stride at a time, until it has passed enough places to pay for the walk.
@@ -101,9 +105,9 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
         let mut open: Vec<Open<'g>> = Vec::new();
         // For each open block that is not used up: the end of its next stride, and where that is.
         let mut strides = BinaryHeap::new();
-        let stride = |nth, rest: &[Place], from: usize| {
-            let at = (from + STRIDE).min(rest.len()) - 1;
-            Reverse((rest[at], nth, at))
+        let stride = |nth, block: &Block, from: usize| {
+            let at = (from + STRIDE).min(block.len()) - 1;
+            Reverse((block.place(at), nth, at))
         };
         let (mut passed, mut patience) = (0, self.log.len());
         // Each selection reads the log's unsorted end, so a large queue selects more at once.
@@ -115,12 +119,13 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
             });
             if let Some(entry) = next.take_if(|entry| entry.key().0 <= reached) {
                 next = entry.next();
-                if entry.value().segment >= self.end / SEGMENT {
+                let block = entry.value();
+                if block.segment >= self.end / SEGMENT {
                     patience = patience.checked_sub(1)?;
-                } else if let rest @ [_, ..] = self.rest(entry.value()) {
-                    let required = place::through(rest, self.at_least).len();
-                    strides.push(stride(open.len(), rest, required));
-                    open.push((entry, rest));
+                } else if let Some(from) = self.first_left(block) {
+                    let required = block.end_of(from, |place| place <= self.at_least);
+                    strides.push(stride(open.len(), block, required));
+                    open.push((entry, from));
                 } else {
                     self.index.replace(&entry, &[], self.guard);
                 }
@@ -129,8 +134,9 @@ impl<'g, E: Send + 'static> Selection<'g, E> {
             } else if let Some(mut least) = strides.peek_mut() {
                 passed += 1;
                 let Reverse((_, nth, at)) = *least;
-                if at + 1 < open[nth].1.len() {
-                    *least = stride(nth, open[nth].1, at + 1);
+                let block = open[nth].0.value();
+                if at + 1 < block.len() {
+                    *least = stride(nth, block, at + 1);
                 } else {
                     PeekMut::pop(least);
                 }

@@ -2,7 +2,7 @@
 
 use super::back_off::back_off;
 use super::chunk::{Amount, Lanes, Taken};
-use super::front::Front;
+use super::front::{Front, Head};
 use super::log::Log;
 use super::place::Place;
 use super::timeline::Timeline;
@@ -10,7 +10,7 @@ use crate::sync::queue_sizes::SLACK;
 use crate::sync::skiplist::{Guard, pin};
 
 /// How many dequeues ahead an event is fetched into the cache.
-const PREFETCH_DISTANCE: usize = 8;
+const PREFETCH_DISTANCE: usize = 12;
 
 impl<E: Send + 'static> Timeline<E> {
     /// Takes the first event, if its time is at most `through`.
@@ -18,17 +18,18 @@ impl<E: Send + 'static> Timeline<E> {
     pub(super) fn pop(&self, through: u64) -> Option<(u64, E)> {
         let (gone, guard) = (self.log.gone(), pin());
         let popped = loop {
-            let Some((place, head)) = self.first_in_front(&guard) else {
+            let front = self.front(&guard);
+            let Some((place, head)) = front.sure_first() else {
                 let place = self.search(&guard).filter(|place| place.time <= through)?;
-                match self.take_first(place, &guard) {
-                    Some((event, _)) => break (place.time, event),
+                match self.take_searched(place, &guard) {
+                    Some(event) => break (place.time, event),
                     None => continue,
                 }
             };
             if place.time > through {
                 return None;
             }
-            self.prefetch(self.front(&guard), head.places, &guard);
+            self.prefetch(front, &head, &guard);
             match self.take_first(place, &guard) {
                 Some((event, left_any)) => {
                     head.skip(usize::from(!left_any));
@@ -40,6 +41,12 @@ impl<E: Send + 'static> Timeline<E> {
         drop(guard);
         self.finish_taking(gone, 1);
         Some(popped)
+    }
+
+    /// Out of line, which keeps the common path of `pop` short.
+    #[inline(never)]
+    fn take_searched(&self, place: Place, guard: &Guard) -> Option<E> {
+        self.take_first(place, guard).map(|(event, _)| event)
     }
 
     /// Takes an event by its sequence number, if it is pending.
@@ -57,10 +64,9 @@ impl<E: Send + 'static> Timeline<E> {
 
     /// Starts to fetch an event that is a little way into `upcoming`, if that is worth it.
     #[inline(always)]
-    pub(super) fn prefetch(&self, front: &Front, upcoming: &[Place], guard: &Guard) {
-        if front.is_uncached && upcoming.len() > 2 * PREFETCH_DISTANCE {
-            let [soon, later] = [1, 2].map(|nth| upcoming[nth * PREFETCH_DISTANCE].sequence());
-            self.log.prefetch(soon, later, guard);
+    pub(super) fn prefetch(&self, front: &Front, upcoming: &Head<'_>, guard: &Guard) {
+        if front.is_uncached && let Some(place) = upcoming.get(PREFETCH_DISTANCE) {
+            self.log.prefetch(place.sequence(), guard);
         }
     }
 

@@ -33,7 +33,7 @@
 use std::ops::RangeInclusive;
 
 use super::back_off::back_off;
-use super::front::{Front, Head};
+use super::front::Front;
 use super::index::Index;
 use super::link::Link;
 use super::log::Log;
@@ -41,6 +41,7 @@ use super::lookup::Lookup;
 use super::place::Place;
 use super::select::Selection;
 use super::sleepers::Sleepers;
+use super::sort::Sorter;
 use crate::sync::atomic::Ordering::SeqCst;
 use crate::sync::atomic::fence;
 use crate::sync::fence_after_update;
@@ -65,7 +66,7 @@ impl<E> Timeline<E> {
         Self {
             log: Log::new(),
             index: Index::new(),
-            front: Link::new(Front::empty()),
+            front: Link::new(Box::new(Front::empty())),
             lookup: Lookup::new(),
             sleepers: Sleepers::new(),
             #[cfg(feature = "serde")]
@@ -125,18 +126,10 @@ impl<E: Send + 'static> Timeline<E> {
 
 /// Finding the first event.
 impl<E: Send + 'static> Timeline<E> {
-    /// The front's first place, if no event that it lacks can come before. The event may be gone.
-    #[inline(always)]
-    pub(super) fn first_in_front<'g>(&'g self, guard: &'g Guard) -> Option<(Place, Head<'g>)> {
-        let front = self.front(guard);
-        // An event that the front lacks is newer, and so goes after those with its time.
-        (front.first()).filter(|(place, _)| place.time <= front.floor())
-    }
-
     /// The place of the first pending event.
     #[inline]
     pub(super) fn first(&self, guard: &Guard) -> Option<Place> {
-        while let Some((place, head)) = self.first_in_front(guard) {
+        while let Some((place, head)) = self.front(guard).sure_first() {
             if let Some(first) = self.log.first_left(place, guard) {
                 return Some(first);
             }
@@ -282,9 +275,9 @@ impl<E: Send + 'static> Timeline<E> {
         if old.last < at_least || end > old.end + SEGMENT {
             return self.select(old, at_least, guard);
         }
-        let mut newer = Vec::new();
+        let mut newer = Sorter::new(end.saturating_sub(old.end) as usize);
         self.log.collect(old.end..end, old.last, &mut newer, guard);
-        Box::new(old.with(newer, end.max(old.end), at_least))
+        Box::new(old.with(newer.finish(), end.max(old.end), at_least))
     }
 
     /// Makes `new` the current front, or hands it back if `old` no longer is.
