@@ -110,9 +110,8 @@ impl<E: Send + 'static> Timeline<E> {
             {
                 (places, lanes.0) = (places + 1, lanes.0 | Log::<E>::lanes(next).0);
             }
-            self.prefetch(front, &head, guard);
             let taken = self.take(first.sequence(), lanes, Amount::All, guard);
-            head.skip(places);
+            self.advance(front, &head, places, guard);
             if let Some((taken, _)) = taken {
                 count += taken.len();
                 sink(taken);

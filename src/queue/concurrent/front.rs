@@ -4,6 +4,7 @@
 //! `last`. That stays true, since no event becomes pending below `end`. A front is never edited: a
 //! consumer makes the next one and exchanges them.
 
+use std::ptr;
 use std::sync::Arc;
 
 use super::hint::Hint;
@@ -76,7 +77,8 @@ pub(super) struct Head<'a> {
 }
 
 impl<'a> Head<'a> {
-    fn places(&self) -> &'a [Place] {
+    #[inline]
+    pub(super) fn places(&self) -> &'a [Place] {
         (self.list.places.get(self.at..self.list.len)).unwrap_or_default()
     }
 
@@ -84,6 +86,12 @@ impl<'a> Head<'a> {
     pub(super) fn get(&self, nth: usize) -> Option<Place> {
         let at = self.at + nth;
         (at < self.list.len).then(|| self.list.places[at])
+    }
+
+    /// Whether the position of any of the first `count` places in the list is a multiple of `step`.
+    #[inline(always)]
+    pub(super) fn has_multiple(&self, step: usize, count: usize) -> bool {
+        (step - self.at % step) % step < count
     }
 
     /// Notes that the events of the first `count` places are gone.
@@ -154,6 +162,16 @@ impl Front {
     pub(super) fn sure_first(&self) -> Option<(Place, Head<'_>)> {
         // An event that it lacks is newer, and so goes after those with its time.
         self.first().filter(|(place, _)| place.time <= self.floor())
+    }
+
+    /// As `sure_first`, if no other event can have its time.
+    #[inline(always)]
+    pub(super) fn untied_first(&self) -> Option<(Place, Head<'_>)> {
+        let (first, head) = self.first()?;
+        let other = if ptr::eq(head.list, &self.recent) { &self.selected } else { &self.recent };
+        let is_later = |place: Option<Place>| place.unwrap_or(self.last).time > first.time;
+        let is_untied = first.len() == 1 && is_later(head.get(1)) && is_later(other.head().get(0));
+        (is_untied && first.time < self.floor()).then_some((first, head))
     }
 
     /// How far it has got. Below its `end`, every slot with an earlier place is gone.

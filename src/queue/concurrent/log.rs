@@ -131,11 +131,16 @@ impl<E> Log<E> {
         self.first_left(place, guard).is_none()
     }
 
-    /// Starts to fetch a slot and its state.
-    #[inline(always)]
-    pub(super) fn prefetch(&self, sequence: u64, guard: &Guard) {
-        if let Ok(word) = self.word(sequence, guard) {
-            word.prefetch(Self::lane(sequence));
+    /// Starts to fetch the slots of `places`, and their states.
+    #[inline(never)]
+    pub(super) fn prefetch(&self, places: &[Place], guard: &Guard) {
+        let number = |place: &Place| place.sequence() / Self::SLOTS;
+        for places in places.chunk_by(|a, b| number(a) == number(b)) {
+            if let Ok(chunk) = self.chunks.get(number(&places[0]), guard) {
+                for sequence in places.iter().map(|place| place.sequence()) {
+                    chunk.word(sequence).prefetch(Self::lane(sequence));
+                }
+            }
         }
     }
 

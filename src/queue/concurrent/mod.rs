@@ -158,13 +158,18 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
     }
 
     /// Takes the events at the least time, in FIFO order and O(1) each. The batch is never empty.
+    #[inline]
     pub fn dequeue_all(&self) -> Option<(T, Vec<E>)> {
+        match self.timeline.pop_untied() {
+            Some((time, event)) => Some((T::from_ordinal(time), vec![event])),
+            None => self.dequeue_ties(),
+        }
+    }
+
+    #[inline(never)]
+    fn dequeue_ties(&self) -> Option<(T, Vec<E>)> {
         let (mut time, mut events) = (None, Vec::new());
         self.timeline.drain_first(|taken| {
-            if time.is_none() {
-                // Cheaper than growing from nothing, which matters where batches are single events.
-                events = Vec::with_capacity(taken.len());
-            }
             events.extend(taken.map(|(at, event)| {
                 time = Some(at);
                 event

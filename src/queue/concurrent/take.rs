@@ -9,8 +9,9 @@ use super::timeline::Timeline;
 use crate::sync::queue_sizes::SLACK;
 use crate::sync::skiplist::{Guard, pin};
 
-/// How many dequeues ahead an event is fetched into the cache.
-const PREFETCH_DISTANCE: usize = 12;
+/// How many events are fetched into the cache together. One at a time, their misses would not overlap,
+/// since each atomic update waits for the address translations before it.
+const PREFETCHED: usize = 16;
 
 impl<E: Send + 'static> Timeline<E> {
     /// Takes the first event, if its time is at most `through`.
@@ -29,10 +30,9 @@ impl<E: Send + 'static> Timeline<E> {
             if place.time > through {
                 return None;
             }
-            self.prefetch(front, &head, &guard);
             match self.take_first(place, &guard) {
                 Some((event, left_any)) => {
-                    head.skip(usize::from(!left_any));
+                    self.advance(front, &head, usize::from(!left_any), &guard);
                     break (place.time, event);
                 }
                 None => head.skip(1),
@@ -41,6 +41,19 @@ impl<E: Send + 'static> Timeline<E> {
         drop(guard);
         self.finish_taking(gone, 1);
         Some(popped)
+    }
+
+    /// Takes the first event, if the front shows that no other has its time.
+    #[inline(always)]
+    pub(super) fn pop_untied(&self) -> Option<(u64, E)> {
+        let (gone, guard) = (self.log.gone(), pin());
+        let front = self.front(&guard);
+        let (place, head) = front.untied_first()?;
+        let (event, _) = self.take_first(place, &guard)?;
+        self.advance(front, &head, 1, &guard);
+        drop(guard);
+        self.finish_taking(gone, 1);
+        Some((place.time, event))
     }
 
     /// Out of line, which keeps the common path of `pop` short.
@@ -62,11 +75,12 @@ impl<E: Send + 'static> Timeline<E> {
         Some(event)
     }
 
-    /// Starts to fetch an event that is a little way into `upcoming`, if that is worth it.
+    /// Skips `count` places whose events are gone, and now and then starts to fetch the next few.
     #[inline(always)]
-    pub(super) fn prefetch(&self, front: &Front, upcoming: &Head<'_>, guard: &Guard) {
-        if front.is_uncached && let Some(place) = upcoming.get(PREFETCH_DISTANCE) {
-            self.log.prefetch(place.sequence(), guard);
+    pub(super) fn advance(&self, front: &Front, head: &Head<'_>, count: usize, guard: &Guard) {
+        head.skip(count);
+        if front.is_uncached && head.has_multiple(PREFETCHED, count) && let Some(next) = head.places().get(PREFETCHED..2 * PREFETCHED) {
+            self.log.prefetch(next, guard);
         }
     }
 
