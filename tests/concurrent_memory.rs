@@ -66,9 +66,9 @@ fn memory_follows_the_pending_events() {
         queue.cancel(queue.enqueue(0, 1));
     });
 
-    for times in [16, u64::MAX] {
+    for (times, bytes) in [(16, 22), (u64::MAX, 34)] {
         let full = held_after(|queue, nth| _ = queue.enqueue(nth, scattered(nth) % times));
-        assert!(full < 34 * EVENTS, "{full} bytes at {times} times");
+        assert!(full < bytes * EVENTS, "{full} bytes at {times} times");
         // Events come and go at random, so chunks are half empty.
         let turning_over = held_after(|queue, nth| {
             queue.enqueue(nth, scattered(nth) % times / 8);

@@ -1,5 +1,6 @@
 //! Cases that random calls do not reach.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cotick::{ConcurrentEventQueue, FloatTime};
@@ -30,6 +31,49 @@ fn signed_and_float_times_keep_their_order() {
         Vec::from_iter(floats),
         [(time(-1.5), 'a'), (time(f64::INFINITY), 'd')]
     );
+}
+
+/// Sorting groups up to 64 times and counts beyond, and a large queue is prefetched.
+#[test]
+fn a_large_queue_keeps_its_order_with_any_number_of_times() {
+    for (times, pending) in [
+        (2, 5000),
+        (16, 17_000),
+        (64, 5000),
+        (65, 5000),
+        (1 << 30, 5000),
+    ] {
+        // Uneven gaps make the times collide in a hash table.
+        let time_of = |event: u64| scattered(scattered(event) % times);
+        let (queue, mut model) = (ConcurrentEventQueue::new(), BTreeSet::new());
+        let add = |model: &mut BTreeSet<_>, event, time| {
+            let key = queue.enqueue(event, time);
+            if event % 11 == 0 {
+                assert_eq!(queue.cancel(key), Some(event));
+            } else {
+                model.insert((time, event));
+            }
+        };
+        (0..pending).for_each(|event| add(&mut model, event, time_of(event)));
+        for event in pending..pending + 5000 {
+            assert_eq!(queue.dequeue(), model.pop_first());
+            add(&mut model, event, time_of(event));
+        }
+        while let Some((time, events)) = queue.dequeue_all() {
+            assert!(
+                events
+                    .into_iter()
+                    .all(|event| model.pop_first() == Some((time, event)))
+            );
+            assert!(model.first().is_none_or(|&(next, _)| next > time));
+        }
+        assert!(model.is_empty());
+    }
+}
+
+fn scattered(nth: u64) -> u64 {
+    let mixed = nth.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    (mixed ^ mixed >> 32).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 16
 }
 
 #[test]

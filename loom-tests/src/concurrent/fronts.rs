@@ -57,6 +57,29 @@ fn dequeue_passes_over_no_event_that_was_there() {
     });
 }
 
+/// The front shows `a` alone at its time. Only the floor tells of `b`.
+#[test]
+fn a_batch_has_the_ties_that_the_front_lacks() {
+    explore(2, &["a|bc", "ab|c"], |queue| {
+        queue.add("a5 c7");
+        queue.sort();
+        let returned = Rc::new(AtomicBool::new(false));
+        let has_returned = returned.clone();
+        let (_, batch) = queue.race(
+            move |queue| {
+                queue.add("b5");
+                returned.store(true, Release);
+            },
+            move |queue| {
+                let (returned, batch) = (has_returned.load(Acquire), queue.batch());
+                assert!(batch == "ab" || !returned);
+                batch
+            },
+        );
+        [batch, queue.rest()].join("|")
+    });
+}
+
 /// One consumer's front is out of date by the time that it is ready.
 #[test]
 fn two_makers_of_a_front() {

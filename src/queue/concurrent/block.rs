@@ -45,7 +45,11 @@ impl Block {
 
     fn of(segment: u64, places: Places) -> Self {
         let skipped = AtomicUsize::new(0);
-        Self { segment, places, skipped }
+        Self {
+            segment,
+            places,
+            skipped,
+        }
     }
 
     #[inline]
@@ -81,7 +85,12 @@ impl Block {
     }
 
     /// Where its first place that is not gone is, if any. Those before `passed` are known to be gone.
-    pub(super) fn first_left<E>(&self, passed: Place, log: &Log<E>, guard: &Guard) -> Option<usize> {
+    pub(super) fn first_left<E>(
+        &self,
+        passed: Place,
+        log: &Log<E>,
+        guard: &Guard,
+    ) -> Option<usize> {
         let mut skipped = self.end_of(self.skipped.load(Relaxed), |place| place.last() < passed);
         skipped += (self.places(skipped))
             .take_while(|&place| log.is_gone(place, guard))
@@ -95,7 +104,11 @@ impl Block {
         match &self.places {
             Places::Mixed(places) => sorter.extend(places[range].iter().copied()),
             &Places::Tied(first, ref offsets) => {
-                sorter.extend_tied(offsets[range].iter().map(move |&offset| after(first, offset)));
+                sorter.extend_tied(
+                    offsets[range]
+                        .iter()
+                        .map(move |&offset| after(first, offset)),
+                );
             }
         }
     }

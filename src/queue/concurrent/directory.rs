@@ -107,7 +107,11 @@ impl<T: Thin + ?Sized + Send + Sync + 'static> Directory<T> {
     }
 }
 
-fn fill<T: Thin + ?Sized + Send + Sync + 'static>(link: &Link<T>, value: impl FnOnce() -> Box<T>, guard: &Guard) {
+fn fill<T: Thin + ?Sized + Send + Sync + 'static>(
+    link: &Link<T>,
+    value: impl FnOnce() -> Box<T>,
+    guard: &Guard,
+) {
     if link.load(guard).err() == Some(Vacant::Empty) {
         // If this fails, another thread's value does as well.
         _ = link.exchange(None, value(), guard);

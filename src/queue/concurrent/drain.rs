@@ -105,9 +105,7 @@ impl<E: Send + 'static> Timeline<E> {
             // are all older than the other's.
             let word = |place: &Place| (place.time, Log::<E>::word_start(place.sequence()));
             let (mut places, mut lanes) = (1, Log::<E>::lanes(first));
-            while let Some(next) = head.get(places)
-                .filter(|next| word(next) == word(&first))
-            {
+            while let Some(next) = head.get(places).filter(|next| word(next) == word(&first)) {
                 (places, lanes.0) = (places + 1, lanes.0 | Log::<E>::lanes(next).0);
             }
             let taken = self.take(first.sequence(), lanes, Amount::All, guard);

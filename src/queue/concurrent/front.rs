@@ -168,7 +168,11 @@ impl Front {
     #[inline(always)]
     pub(super) fn untied_first(&self) -> Option<(Place, Head<'_>)> {
         let (first, head) = self.first()?;
-        let other = if ptr::eq(head.list, &self.recent) { &self.selected } else { &self.recent };
+        let other = if ptr::eq(head.list, &self.recent) {
+            &self.selected
+        } else {
+            &self.recent
+        };
         let is_later = |place: Option<Place>| place.unwrap_or(self.last).time > first.time;
         let is_untied = first.len() == 1 && is_later(head.get(1)) && is_later(other.head().get(0));
         (is_untied && first.time < self.floor()).then_some((first, head))

@@ -17,8 +17,8 @@ use super::hint::Hint;
 use super::log::Log;
 use super::place::{self, Place};
 use super::sort::Sorter;
-use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::atomic::AtomicU64;
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::sync::queue_sizes::{BLOCK, LAG, SEGMENT, SLACK, TIES};
 use crate::sync::skiplist::{self, Guard, SkipList, pin};
 
@@ -57,12 +57,20 @@ pub(super) fn slots(segment: u64) -> Range<u64> {
 /// the way of other walks.
 fn blocks(segment: u64, mut sorter: Sorter) -> Vec<Block> {
     if let Some(groups) = sorter.take_ties() {
-        return Vec::from_iter(groups.iter().map(|group| Block::tied(segment, group.places())));
+        return Vec::from_iter(
+            groups
+                .iter()
+                .map(|group| Block::tied(segment, group.places())),
+        );
     }
     let mut rest = &sorter.finish()[..];
     Vec::from_iter(iter::from_fn(|| {
         let ties = place::through(rest, Place::last_at(rest.first()?.time)).len();
-        let len = if ties < TIES { rest.len().min(BLOCK) } else { ties };
+        let len = if ties < TIES {
+            rest.len().min(BLOCK)
+        } else {
+            ties
+        };
         Some(Block::new(segment, rest.split_off(..len)?))
     }))
 }
@@ -147,13 +155,17 @@ impl Index {
     pub(super) fn replace(&self, entry: &Entry<'_>, rest: &[Place], guard: &Guard) {
         let block = entry.value();
         let copy = Some(rest).filter(|rest| !rest.is_empty());
-        self.link(copy.map(|rest| Block::new(block.segment, rest)), guard, || {
-            let removed = entry.remove();
-            if removed {
-                self.places.subtract(block.len() as u64);
-            }
-            removed
-        });
+        self.link(
+            copy.map(|rest| Block::new(block.segment, rest)),
+            guard,
+            || {
+                let removed = entry.remove();
+                if removed {
+                    self.places.subtract(block.len() as u64);
+                }
+                removed
+            },
+        );
     }
 
     /// Shrinks blocks, going on from the last sweep, while most places are of events that have gone.

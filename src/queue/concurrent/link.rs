@@ -70,10 +70,15 @@ impl<T: Thin + ?Sized + Send + Sync + 'static> Link<T> {
         new: Box<T>,
         guard: &'g Guard,
     ) -> Result<&'g T, Box<T>> {
-        let current = current.map_or(ptr::null_mut(), |value| ptr::from_ref(value).cast_mut().cast());
+        let current = current.map_or(ptr::null_mut(), |value| {
+            ptr::from_ref(value).cast_mut().cast()
+        });
         let new = Box::into_raw(new);
         // Release: pairs with `load`. Acquire: the old value is about to be dropped.
-        match self.0.compare_exchange(current, new.cast(), AcqRel, Relaxed) {
+        match self
+            .0
+            .compare_exchange(current, new.cast(), AcqRel, Relaxed)
+        {
             // SAFETY: the exchange took `old` out of the link. `new` is now as in `load`.
             Ok(old) => unsafe {
                 defer_drop::<T>(old, guard);

@@ -11,11 +11,11 @@ use std::ops::Range;
 
 use crossbeam_utils::CachePadded;
 
-use super::chunk::{Amount, Chunk, Lanes, Removal, Taken, Word};
+use super::chunk::{Amount, Chunk, Taken, Word};
 use super::directory::{Directory, Missing};
 use super::link::Vacant;
 use super::place::Place;
-use super::sort::Sorter;
+use super::state::Lanes;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::skiplist::Guard;
@@ -32,7 +32,7 @@ pub(super) struct Log<E> {
 
 impl<E> Log<E> {
     pub(super) const SLOTS: u64 = Chunk::<E>::SLOTS as u64;
-    const LANES: u64 = Chunk::<E>::LANES as u64;
+    pub(super) const LANES: u64 = Chunk::<E>::LANES as u64;
 
     pub(super) fn new() -> Self {
         Self {
@@ -134,12 +134,9 @@ impl<E> Log<E> {
     /// Starts to fetch the slots of `places`, and their states.
     #[inline(never)]
     pub(super) fn prefetch(&self, places: &[Place], guard: &Guard) {
-        let number = |place: &Place| place.sequence() / Self::SLOTS;
-        for places in places.chunk_by(|a, b| number(a) == number(b)) {
-            if let Ok(chunk) = self.chunks.get(number(&places[0]), guard) {
-                for sequence in places.iter().map(|place| place.sequence()) {
-                    chunk.word(sequence).prefetch(Self::lane(sequence));
-                }
+        for sequence in places.iter().map(|place| place.sequence()) {
+            if let Ok(word) = self.word(sequence, guard) {
+                word.prefetch(Self::lane(sequence));
             }
         }
     }
@@ -183,7 +180,11 @@ impl<E> Log<E> {
 impl<E: Send + 'static> Log<E> {
     /// The word of a slot that has been reserved. If its chunk is spent, the next slot whose may not be.
     #[inline(always)]
-    fn reserved_word<'g>(&'g self, sequence: u64, guard: &'g Guard) -> Result<Word<'g, E>, u64> {
+    pub(super) fn reserved_word<'g>(
+        &'g self,
+        sequence: u64,
+        guard: &'g Guard,
+    ) -> Result<Word<'g, E>, u64> {
         loop {
             match self.word(sequence, guard) {
                 Ok(word) => return Ok(word),
@@ -258,90 +259,9 @@ impl<E: Send + 'static> Log<E> {
 
     /// Those of `slots` that share a word with the first.
     #[inline(always)]
-    fn lanes_within(slots: Range<u64>) -> Lanes {
+    pub(super) fn lanes_within(slots: Range<u64>) -> Lanes {
         let end = slots.end.min(Self::word_start(slots.start) + Self::LANES);
         Lanes::span(Self::lane(slots.start), (end - slots.start) as usize)
-    }
-
-    /// Shows `visit` the place of each event that is pending in `slots`, in the order of the slots.
-    /// It voids the unwritten ones, so no other event will ever be pending there.
-    ///
-    /// It must void all that is left of a reservation or none, so each bound of `slots` is a
-    /// segment's, or came from [`end`](Self::end).
-    #[inline(always)]
-    pub(super) fn scan(&self, slots: Range<u64>, guard: &Guard, mut visit: impl FnMut(Place)) {
-        self.scan_words(slots, guard, |start, word, lanes| {
-            lanes.for_each(|lane| visit(Place::new(word.time(lane), start + lane as u64)));
-        });
-    }
-
-    /// As `scan`, and gives `sorter` those that are at most `last`, in runs where it can.
-    pub(super) fn collect(
-        &self,
-        slots: Range<u64>,
-        last: Place,
-        sorter: &mut Sorter,
-        guard: &Guard,
-    ) {
-        self.scan_words(slots, guard, |start, word, mut lanes| {
-            if last != Place::MAX {
-                // Past the slot of `last`, its own time is too late as well.
-                let through = last.time.checked_sub((start > last.sequence()).into());
-                lanes.0 &= through.map_or(0, |time| word.times_through(time).0);
-            }
-            if word.may_have_runs() || start == Self::word_start(last.sequence()) {
-                sorter.extend(Self::runs(start, word, lanes).filter(|&place| place <= last));
-            } else {
-                sorter.extend(lanes.map(|lane| Place::new(word.time(lane), start + lane as u64)));
-            }
-        });
-    }
-
-    /// The places of `lanes`, each as long as it can be. The word's first slot is number `start`.
-    #[inline(always)]
-    fn runs(start: u64, word: &Word<'_, E>, lanes: Lanes) -> impl Iterator<Item = Place> {
-        let mut lanes = lanes.peekable();
-        iter::from_fn(move || {
-            let lane = lanes.next()?;
-            let (time, mut len) = (word.time(lane), 1);
-            while (lanes.next_if(|&next| next == lane + len && word.time(next) == time)).is_some() {
-                len += 1;
-            }
-            Some(Place::run(time, start + lane as u64, len))
-        })
-    }
-
-    /// Shows `visit` each word in `slots` that has events, its first sequence number, and their lanes.
-    #[inline(always)]
-    fn scan_words(
-        &self,
-        mut slots: Range<u64>,
-        guard: &Guard,
-        mut visit: impl FnMut(u64, &Word<'_, E>, Lanes),
-    ) {
-        while !slots.is_empty() {
-            let word = match self.reserved_word(slots.start, guard) {
-                Ok(word) => word,
-                Err(next) => {
-                    slots.start = next;
-                    continue;
-                }
-            };
-            let (start, lanes) = (
-                Self::word_start(slots.start),
-                Self::lanes_within(slots.clone()),
-            );
-            let mut state = word.state();
-            if lanes.0 & !state.settled() != 0 {
-                let Removal { lanes, spent, .. } = word.void(lanes);
-                self.count(start, lanes.len(), spent, guard);
-                state = word.state();
-            }
-            if lanes.0 & state.pending() != 0 {
-                visit(start, &word, Lanes(lanes.0 & state.pending()));
-            }
-            slots.start = start + Self::LANES;
-        }
     }
 
     /// Takes pending events among `lanes`, in the word of `sequence`, and says whether it left any.
@@ -363,8 +283,9 @@ impl<E: Send + 'static> Log<E> {
         Some((taken, removal.left.0 & lanes.0 != 0))
     }
 
+    /// Counts slots that have just gone from the chunk of `sequence`, and retires it if it is `spent`.
     #[inline(always)]
-    fn count(&self, sequence: u64, count: usize, spent: bool, guard: &Guard) {
+    pub(super) fn count(&self, sequence: u64, count: usize, spent: bool, guard: &Guard) {
         // Release: pairs with the load in `is_empty`.
         self.gone.fetch_add(count as u64, Release);
         if spent {

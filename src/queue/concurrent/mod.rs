@@ -24,9 +24,11 @@ mod place;
 mod producer;
 #[cfg(feature = "serde")]
 mod saved;
+mod scan;
 mod select;
 mod sleepers;
 mod sort;
+mod state;
 mod take;
 mod ties;
 mod timeline;
@@ -166,10 +168,15 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
         }
     }
 
+    /// As `dequeue_all`, however many events have the least time.
     #[inline(never)]
     fn dequeue_ties(&self) -> Option<(T, Vec<E>)> {
         let (mut time, mut events) = (None, Vec::new());
         self.timeline.drain_first(|taken| {
+            if time.is_none() {
+                // Cheaper than growing from nothing, which matters where batches are small.
+                events = Vec::with_capacity(taken.len());
+            }
             events.extend(taken.map(|(at, event)| {
                 time = Some(at);
                 event

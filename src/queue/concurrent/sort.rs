@@ -17,7 +17,11 @@ impl Sorter {
     pub(super) fn new(expected: usize) -> Self {
         let groups = (expected >= BLOCK).then(Groups::new);
         let ungrouped = Vec::with_capacity(if groups.is_some() { 0 } else { expected });
-        Self { groups, ungrouped, expected }
+        Self {
+            groups,
+            ungrouped,
+            expected,
+        }
     }
 
     #[inline(always)]
@@ -48,7 +52,12 @@ impl Sorter {
     #[cold]
     fn ungroup(&mut self, refused: Place) {
         self.ungrouped.reserve(self.expected);
-        for group in self.groups.take().into_iter().flat_map(|groups| groups.into_sorted()) {
+        for group in self
+            .groups
+            .take()
+            .into_iter()
+            .flat_map(|groups| groups.into_sorted())
+        {
             self.ungrouped.extend(group.places());
         }
         self.ungrouped.push(refused);
@@ -56,7 +65,9 @@ impl Sorter {
 
     /// The places in order, time by time, if their times have [`TIES`] each on average.
     pub(super) fn take_ties(&mut self) -> Option<Vec<Group>> {
-        let groups = self.groups.take_if(|groups| groups.places() >= TIES * groups.times());
+        let groups = self
+            .groups
+            .take_if(|groups| groups.places() >= TIES * groups.times());
         Some(groups?.into_sorted())
     }
 

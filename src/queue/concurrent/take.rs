@@ -1,16 +1,16 @@
 //! Taking single events, and freeing what they leave behind.
 
 use super::back_off::back_off;
-use super::chunk::{Amount, Lanes, Taken};
+use super::chunk::{Amount, Taken};
 use super::front::{Front, Head};
 use super::log::Log;
 use super::place::Place;
+use super::state::Lanes;
 use super::timeline::Timeline;
 use crate::sync::queue_sizes::SLACK;
 use crate::sync::skiplist::{Guard, pin};
 
-/// How many events are fetched into the cache together. One at a time, their misses would not overlap,
-/// since each atomic update waits for the address translations before it.
+/// How many events are fetched into the cache together, so that their misses overlap, and how far ahead.
 const PREFETCHED: usize = 16;
 
 impl<E: Send + 'static> Timeline<E> {
@@ -79,7 +79,10 @@ impl<E: Send + 'static> Timeline<E> {
     #[inline(always)]
     pub(super) fn advance(&self, front: &Front, head: &Head<'_>, count: usize, guard: &Guard) {
         head.skip(count);
-        if front.is_uncached && head.has_multiple(PREFETCHED, count) && let Some(next) = head.places().get(PREFETCHED..2 * PREFETCHED) {
+        if front.is_uncached
+            && head.has_multiple(PREFETCHED, count)
+            && let Some(next) = head.places().get(PREFETCHED..2 * PREFETCHED)
+        {
             self.log.prefetch(next, guard);
         }
     }

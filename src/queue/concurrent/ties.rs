@@ -69,7 +69,9 @@ impl Groups {
     pub(super) fn into_sorted(mut self) -> Vec<Group> {
         self.groups.sort_unstable_by_key(|group| group.time);
         // One pass, unless a segment was indexed late or twice and left them out of order.
-        self.groups.iter_mut().for_each(|group| group.ranks.sort_unstable());
+        self.groups
+            .iter_mut()
+            .for_each(|group| group.ranks.sort_unstable());
         self.groups
     }
 }
@@ -103,6 +105,8 @@ impl Group {
     #[inline]
     pub(super) fn places(&self) -> impl Iterator<Item = Place> + Clone {
         let time = self.time;
-        self.ranks().iter().map(move |&rank| Place::from_rank(time, rank))
+        self.ranks()
+            .iter()
+            .map(move |&rank| Place::from_rank(time, rank))
     }
 }

@@ -3,8 +3,9 @@
 
 #![allow(unsafe_code)]
 
-use super::chunk::{Amount, Lanes, State, Word};
+use super::chunk::{Amount, Word};
 use super::place::Place;
+use super::state::{Lanes, State};
 use super::timeline::Timeline;
 use crate::sync::skiplist::{self, Guard};
 
