@@ -62,7 +62,8 @@ fn dequeue_passes_over_no_event_that_was_there() {
 fn a_batch_has_the_ties_that_the_front_lacks() {
     explore(2, &["a|bc", "ab|c"], |queue| {
         queue.add("a5 c7");
-        queue.sort();
+        // After two searches of the log, the third makes a front of both.
+        assert_eq!([(); 3].map(|()| queue.min_time()), [Some(5); 3]);
         let returned = Rc::new(AtomicBool::new(false));
         let has_returned = returned.clone();
         let (_, batch) = queue.race(
