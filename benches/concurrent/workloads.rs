@@ -1,5 +1,6 @@
 //! Workloads with several threads. Each checks that every event came out once.
 
+use std::hint::black_box;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -82,6 +83,9 @@ impl Calls {
 pub fn together<R: Send>(threads: u64, work: impl Fn(u64) -> R + Sync) -> (Vec<R>, Duration) {
     let barrier = Barrier::new(threads as usize);
     let timed = |thread| {
+        // glibc merges freed small blocks at the next large request. Without this one, a contender would
+        // pay for those of the last, which can double its time.
+        black_box(Vec::<u8>::with_capacity(4096));
         barrier.wait();
         (Instant::now(), work(thread), Instant::now())
     };
