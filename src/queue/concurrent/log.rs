@@ -11,11 +11,11 @@ use std::ops::Range;
 
 use crossbeam_utils::CachePadded;
 
-use super::chunk::{Amount, Chunk, Lanes, Removal, Taken, Word};
+use super::chunk::{Amount, Chunk, Taken, Word};
 use super::directory::{Directory, Missing};
 use super::link::Vacant;
 use super::place::Place;
-use crate::prefetch::prefetch;
+use super::state::Lanes;
 use crate::sync::atomic::AtomicU64;
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::skiplist::Guard;
@@ -32,7 +32,7 @@ pub(super) struct Log<E> {
 
 impl<E> Log<E> {
     pub(super) const SLOTS: u64 = Chunk::<E>::SLOTS as u64;
-    const LANES: u64 = Chunk::<E>::LANES as u64;
+    pub(super) const LANES: u64 = Chunk::<E>::LANES as u64;
 
     pub(super) fn new() -> Self {
         Self {
@@ -131,17 +131,13 @@ impl<E> Log<E> {
         self.first_left(place, guard).is_none()
     }
 
-    /// Starts to fetch the slot of `soon`, and what the same call will need for `later`.
-    #[inline]
-    pub(super) fn prefetch(&self, soon: u64, later: u64, guard: &Guard) {
-        // Events of one time are near each other, and a look-up costs more than it would save.
-        if later.wrapping_sub(soon) >= 2 * Self::SLOTS
-            && let Ok(chunk) = self.chunks.get(later / Self::SLOTS, guard)
-        {
-            prefetch(chunk);
-        }
-        if let Ok(word) = self.word(soon, guard) {
-            word.prefetch(Self::lane(soon));
+    /// Starts to fetch the slots of `places`, and their states.
+    #[inline(never)]
+    pub(super) fn prefetch(&self, places: &[Place], guard: &Guard) {
+        for sequence in places.iter().map(|place| place.sequence()) {
+            if let Ok(word) = self.word(sequence, guard) {
+                word.prefetch(Self::lane(sequence));
+            }
         }
     }
 
@@ -184,7 +180,11 @@ impl<E> Log<E> {
 impl<E: Send + 'static> Log<E> {
     /// The word of a slot that has been reserved. If its chunk is spent, the next slot whose may not be.
     #[inline(always)]
-    fn reserved_word<'g>(&'g self, sequence: u64, guard: &'g Guard) -> Result<Word<'g, E>, u64> {
+    pub(super) fn reserved_word<'g>(
+        &'g self,
+        sequence: u64,
+        guard: &'g Guard,
+    ) -> Result<Word<'g, E>, u64> {
         loop {
             match self.word(sequence, guard) {
                 Ok(word) => return Ok(word),
@@ -259,83 +259,9 @@ impl<E: Send + 'static> Log<E> {
 
     /// Those of `slots` that share a word with the first.
     #[inline(always)]
-    fn lanes_within(slots: Range<u64>) -> Lanes {
+    pub(super) fn lanes_within(slots: Range<u64>) -> Lanes {
         let end = slots.end.min(Self::word_start(slots.start) + Self::LANES);
         Lanes::span(Self::lane(slots.start), (end - slots.start) as usize)
-    }
-
-    /// Shows `visit` the place of each event that is pending in `slots`, in the order of the slots.
-    /// It voids the unwritten ones, so no other event will ever be pending there.
-    ///
-    /// It must void all that is left of a reservation or none, so each bound of `slots` is a
-    /// segment's, or came from [`end`](Self::end).
-    #[inline(always)]
-    pub(super) fn scan(&self, slots: Range<u64>, guard: &Guard, mut visit: impl FnMut(Place)) {
-        self.scan_words(slots, guard, |start, word, lanes| {
-            lanes.for_each(|lane| visit(Place::new(word.time(lane), start + lane as u64)));
-        });
-    }
-
-    /// As `scan`, and appends to `places` those that are at most `last`, in runs where it can.
-    pub(super) fn collect(
-        &self,
-        slots: Range<u64>,
-        last: Place,
-        places: &mut Vec<Place>,
-        guard: &Guard,
-    ) {
-        self.scan_words(slots, guard, |start, word, mut lanes| {
-            if last.time < u64::MAX {
-                lanes.0 &= word.times_through(last.time).0;
-            }
-            while let Some(lane) = lanes.next() {
-                let (time, mut len) = (word.time(lane), 1);
-                while Lanes::clone(&lanes)
-                    .next()
-                    .is_some_and(|next| (next == lane + len) & (word.time(next) == time))
-                {
-                    lanes.next();
-                    len += 1;
-                }
-                let place = Place::run(time, start + lane as u64, len);
-                if place <= last {
-                    places.push(place);
-                }
-            }
-        });
-    }
-
-    /// Shows `visit` each word in `slots` that has events, its first sequence number, and their lanes.
-    #[inline(always)]
-    fn scan_words(
-        &self,
-        mut slots: Range<u64>,
-        guard: &Guard,
-        mut visit: impl FnMut(u64, &Word<'_, E>, Lanes),
-    ) {
-        while !slots.is_empty() {
-            let word = match self.reserved_word(slots.start, guard) {
-                Ok(word) => word,
-                Err(next) => {
-                    slots.start = next;
-                    continue;
-                }
-            };
-            let (start, lanes) = (
-                Self::word_start(slots.start),
-                Self::lanes_within(slots.clone()),
-            );
-            let mut state = word.state();
-            if lanes.0 & !state.settled() != 0 {
-                let Removal { lanes, spent, .. } = word.void(lanes);
-                self.count(start, lanes.len(), spent, guard);
-                state = word.state();
-            }
-            if lanes.0 & state.pending() != 0 {
-                visit(start, &word, Lanes(lanes.0 & state.pending()));
-            }
-            slots.start = start + Self::LANES;
-        }
     }
 
     /// Takes pending events among `lanes`, in the word of `sequence`, and says whether it left any.
@@ -357,8 +283,9 @@ impl<E: Send + 'static> Log<E> {
         Some((taken, removal.left.0 & lanes.0 != 0))
     }
 
+    /// Counts slots that have just gone from the chunk of `sequence`, and retires it if it is `spent`.
     #[inline(always)]
-    fn count(&self, sequence: u64, count: usize, spent: bool, guard: &Guard) {
+    pub(super) fn count(&self, sequence: u64, count: usize, spent: bool, guard: &Guard) {
         // Release: pairs with the load in `is_empty`.
         self.gone.fetch_add(count as u64, Release);
         if spent {

@@ -4,6 +4,7 @@
 //! `producer`, `saved`, `waiter` and this file give it types. loom compiles all of it.
 
 mod back_off;
+mod block;
 mod chunk;
 mod collection;
 mod directory;
@@ -23,9 +24,13 @@ mod place;
 mod producer;
 #[cfg(feature = "serde")]
 mod saved;
+mod scan;
 mod select;
 mod sleepers;
+mod sort;
+mod state;
 mod take;
+mod ties;
 mod timeline;
 mod view;
 mod waiter;
@@ -155,11 +160,21 @@ impl<E: Send + 'static, T: Time> ConcurrentEventQueue<E, T> {
     }
 
     /// Takes the events at the least time, in FIFO order and O(1) each. The batch is never empty.
+    #[inline]
     pub fn dequeue_all(&self) -> Option<(T, Vec<E>)> {
+        match self.timeline.pop_untied() {
+            Some((time, event)) => Some((T::from_ordinal(time), vec![event])),
+            None => self.dequeue_ties(),
+        }
+    }
+
+    /// As `dequeue_all`, however many events have the least time.
+    #[inline(never)]
+    fn dequeue_ties(&self) -> Option<(T, Vec<E>)> {
         let (mut time, mut events) = (None, Vec::new());
         self.timeline.drain_first(|taken| {
             if time.is_none() {
-                // Cheaper than growing from nothing, which matters where batches are single events.
+                // Cheaper than growing from nothing, which matters where batches are small.
                 events = Vec::with_capacity(taken.len());
             }
             events.extend(taken.map(|(at, event)| {

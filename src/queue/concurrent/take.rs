@@ -1,16 +1,17 @@
 //! Taking single events, and freeing what they leave behind.
 
 use super::back_off::back_off;
-use super::chunk::{Amount, Lanes, Taken};
-use super::front::Front;
+use super::chunk::{Amount, Taken};
+use super::front::{Front, Head};
 use super::log::Log;
 use super::place::Place;
+use super::state::Lanes;
 use super::timeline::Timeline;
 use crate::sync::queue_sizes::SLACK;
 use crate::sync::skiplist::{Guard, pin};
 
-/// How many dequeues ahead an event is fetched into the cache.
-const PREFETCH_DISTANCE: usize = 8;
+/// How many events are fetched into the cache together, so that their misses overlap, and how far ahead.
+const PREFETCHED: usize = 16;
 
 impl<E: Send + 'static> Timeline<E> {
     /// Takes the first event, if its time is at most `through`.
@@ -18,20 +19,20 @@ impl<E: Send + 'static> Timeline<E> {
     pub(super) fn pop(&self, through: u64) -> Option<(u64, E)> {
         let (gone, guard) = (self.log.gone(), pin());
         let popped = loop {
-            let Some((place, head)) = self.first_in_front(&guard) else {
+            let front = self.front(&guard);
+            let Some((place, head)) = front.sure_first() else {
                 let place = self.search(&guard).filter(|place| place.time <= through)?;
-                match self.take_first(place, &guard) {
-                    Some((event, _)) => break (place.time, event),
+                match self.take_searched(place, &guard) {
+                    Some(event) => break (place.time, event),
                     None => continue,
                 }
             };
             if place.time > through {
                 return None;
             }
-            self.prefetch(self.front(&guard), head.places, &guard);
             match self.take_first(place, &guard) {
                 Some((event, left_any)) => {
-                    head.skip(usize::from(!left_any));
+                    self.advance(front, &head, usize::from(!left_any), &guard);
                     break (place.time, event);
                 }
                 None => head.skip(1),
@@ -40,6 +41,25 @@ impl<E: Send + 'static> Timeline<E> {
         drop(guard);
         self.finish_taking(gone, 1);
         Some(popped)
+    }
+
+    /// Takes the first event, if the front shows that no other has its time.
+    #[inline(always)]
+    pub(super) fn pop_untied(&self) -> Option<(u64, E)> {
+        let (gone, guard) = (self.log.gone(), pin());
+        let front = self.front(&guard);
+        let (place, head) = front.untied_first()?;
+        let (event, _) = self.take_first(place, &guard)?;
+        self.advance(front, &head, 1, &guard);
+        drop(guard);
+        self.finish_taking(gone, 1);
+        Some((place.time, event))
+    }
+
+    /// Out of line, which keeps the common path of `pop` short.
+    #[inline(never)]
+    fn take_searched(&self, place: Place, guard: &Guard) -> Option<E> {
+        self.take_first(place, guard).map(|(event, _)| event)
     }
 
     /// Takes an event by its sequence number, if it is pending.
@@ -55,12 +75,15 @@ impl<E: Send + 'static> Timeline<E> {
         Some(event)
     }
 
-    /// Starts to fetch an event that is a little way into `upcoming`, if that is worth it.
+    /// Skips `count` places whose events are gone, and now and then starts to fetch the next few.
     #[inline(always)]
-    pub(super) fn prefetch(&self, front: &Front, upcoming: &[Place], guard: &Guard) {
-        if front.is_uncached && upcoming.len() > 2 * PREFETCH_DISTANCE {
-            let [soon, later] = [1, 2].map(|nth| upcoming[nth * PREFETCH_DISTANCE].sequence());
-            self.log.prefetch(soon, later, guard);
+    pub(super) fn advance(&self, front: &Front, head: &Head<'_>, count: usize, guard: &Guard) {
+        head.skip(count);
+        if front.is_uncached
+            && head.has_multiple(PREFETCHED, count)
+            && let Some(next) = head.places().get(PREFETCHED..2 * PREFETCHED)
+        {
+            self.log.prefetch(next, guard);
         }
     }
 
