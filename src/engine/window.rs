@@ -30,21 +30,27 @@ impl Window {
         (self.start..self.end).contains(&next.ordinal())
     }
 
-    /// Begins the next window, at the time `start`.
+    /// Begins the next window, at the time `start`. It says whether that is *steady*: as long as the lookahead
+    /// allows, as the next will be too unless this one is very wide. Most models soon get there, and stay.
     #[inline(always)]
-    pub(crate) fn open<T: Time>(&mut self, start: T, rules: &Rules<T>) {
+    pub(crate) fn open<T: Time>(&mut self, start: T, rules: &Rules<T>) -> bool {
         let Some(lookahead) = rules.lookahead else {
-            return;
+            return false;
         };
         let (count, longest) = (std::mem::take(&mut self.count), T::length_of(lookahead));
-        let mut end = rules.window_end(start);
-        // Most models soon get to their lookahead, and stay there.
-        if self.length != longest || count > TARGET * 2 || longest > EXACT {
+        let is_steady = self.length == longest && count <= TARGET * 2 && longest <= EXACT;
+        (self.start, self.end) = (start.ordinal(), Self::steady_end(start, rules));
+        if !is_steady {
             self.adapt(count, start.least_length(), longest);
-            end = end.min(start.add_length(self.length));
+            self.end = past(start, self.end.min(start.add_length(self.length)));
         }
-        self.start = start.ordinal();
-        self.end = if end > self.start { end } else { 0 };
+        is_steady
+    }
+
+    /// The end of a steady window.
+    #[inline(always)]
+    pub(crate) fn steady_end<T: Time>(start: T, rules: &Rules<T>) -> u64 {
+        past(start, rules.window_end(start))
     }
 
     #[inline(never)]
@@ -62,6 +68,12 @@ impl Window {
         self.end = 0;
         self.count = self.count.max(TARGET);
     }
+}
+
+/// The `end` of a window, or 0 if it would be empty.
+#[inline(always)]
+fn past(start: impl Time, end: u64) -> u64 {
+    if end > start.ordinal() { end } else { 0 }
 }
 
 /// The batches that workers run between two meetings: a window, or a part of one.

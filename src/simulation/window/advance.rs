@@ -245,6 +245,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         let cx = &self.cx;
         if let Mode::Alone(solo) = &mut self.mode {
             solo.clock.rules.last_round = cx.rules.last_round;
+            self.narrow.count_in(solo.stats);
             if cx.rules.lookahead.is_none() {
                 solo.stats.count_widths(1, self.lone);
             }

@@ -7,6 +7,7 @@
 //!    continuous time nearly every batch is, so this does little more than a hand-written loop would;
 //! 3. [`Runner::advance`], which ends the batch, does whatever else is due, and takes the next.
 
+use super::alone::NarrowWindows;
 use super::speculate::{Ahead, Speculator};
 use super::{DeepRounds, Horizon, Job, LetterOf, Report, Solo, Worker};
 use crate::engine::id::EntityId;
@@ -70,6 +71,7 @@ pub(crate) struct Runner<'a, 'c, M: Entity<W>, W: World> {
     pub(super) batch_began: Option<u64>,
     /// The events handled before the current window.
     pub(super) window_began: u64,
+    pub(super) narrow: NarrowWindows,
     /// Whether the entities, and the keyed events, are too many to stay in the cache.
     pub(super) many_entities: bool,
     pub(super) many_stored: bool,
@@ -152,6 +154,7 @@ impl<M: Entity<W>, W: World> Worker<M, W> {
             batches: 0,
             batch_began: None,
             window_began: 0,
+            narrow: NarrowWindows::default(),
             many_entities,
             many_stored,
             next: Moment::NEVER,

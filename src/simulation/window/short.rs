@@ -70,11 +70,13 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
     }
 
     /// Before a batch at `time`: opens or checks its window, stamps the mail so far, and fetches ahead.
-    /// Says whether the batch may run. A small model on one worker needs none of this.
+    /// Says whether the batch may run. A small model on one worker with no lookahead needs none of this.
     #[inline(always)]
     fn attend(&mut self, time: u64) -> bool {
         if self.is_only_watched {
             return self.may_go_on();
+        } else if self.narrow.is_on() && self.keep_narrow_window(time) {
+            return true;
         } else if time >= self.cx.window_end {
             let may_run = match self.mode {
                 Mode::Speculative(speculator, ..) => (speculator.admit_lone)(self, time),
@@ -130,6 +132,7 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         let cx = &self.cx;
         self.attend_from = match cx.rules.lookahead {
             _ if !cx.is_alone || self.many_entities || self.many_stored => 0,
+            Some(_) if self.narrow.is_on() => 0,
             Some(_) => cx.window_end,
             None if self.is_watched => 0,
             None => u64::MAX,
