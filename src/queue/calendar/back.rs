@@ -187,6 +187,13 @@ impl<V> Back<V> {
         self.refilled(front);
     }
 
+    /// As [`refill`](Self::refill), but it leaves a bucket of one time where it is.
+    #[inline(never)]
+    pub fn sort_ahead(&mut self, front: &mut Vec<Entry<V>>) {
+        self.advance(front);
+        self.refilled(front);
+    }
+
     /// Appends all the entries with the least time to `out` if they fill a bucket, and says so.
     /// Otherwise it refills the empty front.
     pub fn take_first_or_refill(

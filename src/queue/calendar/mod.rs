@@ -255,6 +255,16 @@ impl<V> Calendar<V> {
         self.front.push(entry);
     }
 
+    /// Refills an empty front, unless the first entries have a bucket to themselves.
+    #[inline(always)]
+    pub fn sort_ahead(&mut self) {
+        if self.front.is_empty()
+            && let Some(back) = &mut self.back
+        {
+            back.sort_ahead(&mut self.front);
+        }
+    }
+
     /// The front, which is empty only if the calendar is.
     #[inline]
     fn filled_front(&mut self) -> &mut Vec<Entry<V>> {

@@ -161,6 +161,10 @@ impl<M: Entity<W>, W: World> Runner<'_, '_, M, W> {
         {
             return false;
         }
+        // Where most events are alone, the first after a refill will be too.
+        if self.lone > self.batches {
+            cx.queue.calendar(0).sort_ahead();
+        }
         let Some((time, _)) = cx.queue.short_batch(SHORT) else {
             return false;
         };
