@@ -265,8 +265,9 @@ impl<V> Back<V> {
     /// splits the bucket or merges it with the tree, and returns false.
     #[inline(never)]
     fn sort_into(&mut self, mut place: Place, front: &mut Vec<Entry<V>>) -> bool {
-        let limit = self.sort_limit.min(self.wheel.len() / 8);
-        let limit = limit.max(MIN_SORT_LIMIT);
+        // The more of the entries the front has, the more pushes land in it. In a short one they cost little.
+        let share = (self.wheel.len() / 8).max((self.wheel.len() / 3).min(2 * SHORT));
+        let limit = self.sort_limit.min(share).max(MIN_SORT_LIMIT);
         let len = self.wheel.len_of(place);
         let too_wide = len > 1 && place.width_log2() > sorter::MAX_WIDTH_LOG2;
         if len > limit || too_wide || place.is_dense(len) {
