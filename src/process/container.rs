@@ -184,7 +184,7 @@ impl Claim for Transfer {
     fn enqueue(&mut self, state: &mut State, _: &mut Scheduler, wait: WaitId) -> Position {
         let position = state.arrivals.next(Priority::default());
         let waiters = &mut state.side(self.direction).waiters;
-        waiters.insert(position, (wait, self.amount));
+        waiters.push(position, (wait, self.amount));
         position
     }
 

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 
 use super::error::ProcessErrorKind;
 use super::runtime::{Runtime, with_current};
-use super::scheduler::{ROOT_WAKER, Scheduler, Turn};
+use super::scheduler::{ROOT_WAKER, Scheduler, Successor, Turn};
 use super::task::{Body, State, TaskId, Value};
 use super::time::{Now, ProcessTime};
 use crate::engine::error::message as panic_message;
@@ -22,23 +22,36 @@ pub(super) fn set_time<T: ProcessTime>(scheduler: &mut Scheduler, time: T) {
     scheduler.rounds.restart();
 }
 
-/// Takes turns until none is left at the present time. `advance` is then given the next timer's time,
-/// and says whether to go on from there.
-#[inline]
-pub(super) fn run<T: ProcessTime>(mut advance: impl FnMut(T) -> bool) {
+/// Takes turns until none is left at the present time.
+#[inline(never)]
+pub(super) fn run_present<T: ProcessTime>() {
+    run::<T>(false);
+}
+
+/// Takes turns, and moves on in time, until none is left or the runtime needs attention.
+#[inline(never)]
+pub(super) fn run_ahead<T: ProcessTime>() {
+    run::<T>(true);
+}
+
+#[inline(always)]
+fn run<T: ProcessTime>(may_advance: bool) {
+    let mut cx = Context::from_waker(ROOT_WAKER);
     let mut suspended = None;
     loop {
         let next = with_current(
             #[inline(always)]
-            |runtime| {
-                if let Some((id, future)) = suspended.take() {
-                    suspend(runtime, id, future);
-                }
-                next_task(runtime, &mut advance)
-            },
+            |runtime| match suspended.take() {
+                Some(running) => switch::<T>(runtime, running, may_advance),
+                None => None,
+            }
+            .or_else(
+                #[inline(always)]
+                || Some(start(next_task::<T>(runtime, may_advance)?, runtime)),
+            ),
         );
         suspended = match next {
-            Some((id, Some(future))) => resume(id, future),
+            Some((id, Some(future))) => resume(id, future, &mut cx),
             Some((id, None)) => {
                 end_early(id);
                 None
@@ -48,34 +61,38 @@ pub(super) fn run<T: ProcessTime>(mut advance: impl FnMut(T) -> bool) {
     }
 }
 
+/// Ends the turn of a task that is pending. It gives the next task too, if that comes at no cost.
 #[inline(always)]
-fn suspend(runtime: &mut Runtime, id: TaskId, future: Future) {
-    let task = runtime.scheduler.task(id);
-    // It has been `None` since the future was taken, and this spares the check.
-    mem::forget(task.body.replace(future));
-    if task.wakeups == 0 {
+fn switch<T: ProcessTime>(
+    runtime: &mut Runtime,
+    (id, future): (TaskId, Future),
+    may_advance: bool,
+) -> Option<(TaskId, Option<Future>)> {
+    let scheduler = &mut runtime.scheduler;
+    if may_advance && !runtime.needs_attention {
+        match scheduler.advance_from_sleep::<T>(id) {
+            Some(Successor::Same) => return Some((id, Some(future))),
+            Some(Successor::Other(next)) => {
+                scheduler.task(id).suspend(future).wakeups += 1;
+                return Some(start(next, runtime));
+            }
+            None => {}
+        }
+    }
+    scheduler.set_reserved_sleep();
+    if scheduler.task(id).suspend(future).wakeups == 0 {
         runtime.fail(ProcessErrorKind::ForeignFuture);
         runtime.scheduler.cancel(id);
     }
+    None
 }
 
-/// Makes the next task the running one. Its future comes with it if it is alive.
 #[inline(always)]
-fn next_task<T: ProcessTime>(
-    runtime: &mut Runtime,
-    advance: &mut impl FnMut(T) -> bool,
-) -> Option<(TaskId, Option<Future>)> {
-    let id = loop {
-        let turn = runtime.scheduler.next_turn(
-            #[inline(always)]
-            |time| {
-                let may_advance = !runtime.needs_attention && advance(T::from_ordinal(time));
-                may_advance.then(|| Now::new::<T>(time))
-            },
-        );
-        match turn {
-            Some(Turn::Task(id)) => break id,
-            Some(Turn::Livelock(id)) => break end_livelock(runtime, id),
+fn next_task<T: ProcessTime>(runtime: &mut Runtime, may_advance: bool) -> Option<TaskId> {
+    loop {
+        match (runtime.scheduler).next_turn::<T>(may_advance && !runtime.needs_attention) {
+            Some(Turn::Task(id)) => return Some(id),
+            Some(Turn::Livelock(id)) => return Some(end_livelock(runtime, id)),
             Some(Turn::Dispatch(index)) => {
                 if let Some(object) = runtime.objects.at(index) {
                     object.dispatch(&mut runtime.scheduler);
@@ -86,11 +103,16 @@ fn next_task<T: ProcessTime>(
                 return None;
             }
         }
-    };
+    }
+}
+
+/// Makes a task the running one. Its future comes with it if it is alive.
+#[inline(always)]
+fn start(id: TaskId, runtime: &mut Runtime) -> (TaskId, Option<Future>) {
     runtime.scheduler.running = Some(id);
     let task = runtime.scheduler.task(id);
     task.wakeups -= 1;
-    Some((id, task.body.take_if(|_| task.state == State::Alive)))
+    (id, task.body.take_if(|_| task.state == State::Alive))
 }
 
 #[cold]
@@ -103,11 +125,10 @@ fn end_livelock(runtime: &mut Runtime, id: TaskId) -> TaskId {
 
 /// Returns the task and its future if that is pending.
 #[inline(always)]
-fn resume(id: TaskId, mut future: Future) -> Option<(TaskId, Future)> {
-    let mut cx = Context::from_waker(ROOT_WAKER);
+fn resume(id: TaskId, mut future: Future, cx: &mut Context<'_>) -> Option<(TaskId, Future)> {
     match catch(
         #[inline(always)]
-        || future.as_mut().resume(&mut cx),
+        || future.as_mut().resume(cx),
     ) {
         Ok(Poll::Pending) => return Some((id, future)),
         Ok(Poll::Ready(output)) => finish(id, Some(future), Some(output)),
@@ -134,6 +155,7 @@ fn end_early(id: TaskId) {
 fn finish(id: TaskId, future: Option<Future>, mut output: Option<Value>) {
     discard(future);
     let extras = with_current(|runtime| {
+        runtime.scheduler.set_reserved_sleep();
         let task = runtime.scheduler.task(id);
         runtime.needs_attention |= task.number == 0;
         if mem::replace(&mut task.state, State::Ended) == State::Alive && task.is_joinable {

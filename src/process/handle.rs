@@ -66,14 +66,14 @@ impl<O: Object> Handle<O> {
     /// As `try_with`, but fails the running process if it cannot.
     #[inline(always)]
     pub(super) fn with<R>(self, access: impl FnOnce(&mut O, &mut Scheduler) -> R) -> R {
-        self.try_with(access).unwrap_or_else(|| self.refuse())
+        self.try_with(access).unwrap_or_else(|| refuse(self.runtime, self.id))
     }
 
     /// As `with`, for the user's code, which can then use other handles.
     #[inline(always)]
     pub(super) fn lend<R>(self, access: impl FnOnce(&mut O) -> R) -> R {
         let take = |runtime: &mut Runtime| runtime.objects.get_mut(self.id)?.object.take();
-        let object = self.runtime.with(take).unwrap_or_else(|| self.refuse());
+        let object = self.runtime.with(take).unwrap_or_else(|| refuse(self.runtime, self.id));
         let (id, object) = (self.id, ManuallyDrop::new(Some(object)));
         let mut loan = Loan { id, object };
         let object = loan
@@ -87,22 +87,12 @@ impl<O: Object> Handle<O> {
         )
     }
 
-    #[cold]
-    fn refuse(self) -> ! {
-        let exists = (self.runtime).with(|runtime| runtime.objects.get_mut(self.id).is_some());
-        raise(if exists {
-            ProcessErrorKind::InUse
-        } else {
-            ProcessErrorKind::Freed
-        })
-    }
-
     pub(super) fn set_name(self, name: Cow<'static, str>) {
         let rename = |runtime: &mut Runtime| {
             runtime.objects.get_mut(self.id)?.name = Some(name);
             Some(())
         };
-        self.runtime.with(rename).unwrap_or_else(|| self.refuse());
+        self.runtime.with(rename).unwrap_or_else(|| refuse(self.runtime, self.id));
     }
 
     pub(super) fn free(self) {
@@ -111,6 +101,18 @@ impl<O: Object> Handle<O> {
         }
         drop(self.runtime.with(|runtime| runtime.objects.remove(self.id)));
     }
+}
+
+/// Fails the running process for a handle whose object could not be reached.
+#[cold]
+#[inline(never)]
+fn refuse(runtime: RuntimeId, id: ObjectId) -> ! {
+    let exists = runtime.with(|runtime| runtime.objects.get_mut(id).is_some());
+    raise(if exists {
+        ProcessErrorKind::InUse
+    } else {
+        ProcessErrorKind::Freed
+    })
 }
 
 /// Gives a wrapper of a [`Handle`] what all have. Deriving would put bounds on its parameter.

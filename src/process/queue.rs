@@ -72,19 +72,20 @@ impl<V> Queue<V> {
         self.len == 0
     }
 
+    /// As `insert`, for a position that arrived after all the others of its priority.
     #[inline(always)]
-    pub(super) fn insert(&mut self, position: Position, value: V) {
-        self.len += 1;
-        let is_last = (self.plain.back()).is_none_or(|&(last, _)| last < position.arrival);
-        if position.priority == Priority::ZERO && is_last {
-            self.plain.push_back((position.arrival, Some(value)));
-        } else {
-            self.insert_anywhere(position, value);
+    pub(super) fn push(&mut self, position: Position, value: V) {
+        if position.priority != Priority::ZERO {
+            return self.insert(position, value);
         }
+        debug_assert!((self.plain.back()).is_none_or(|&(last, _)| last < position.arrival));
+        self.len += 1;
+        self.plain.push_back((position.arrival, Some(value)));
     }
 
     #[inline(never)]
-    fn insert_anywhere(&mut self, position: Position, value: V) {
+    pub(super) fn insert(&mut self, position: Position, value: V) {
+        self.len += 1;
         if position.priority != Priority::ZERO {
             self.prioritized.insert(position, value);
             return;
@@ -178,6 +179,9 @@ impl<V> Queue<V> {
     }
 
     fn search(&self, position: Position) -> Result<usize, usize> {
+        if (self.plain.back()).is_none_or(|&(last, _)| last < position.arrival) {
+            return Err(self.plain.len());
+        }
         (self.plain).binary_search_by_key(&position.arrival, |&(arrival, _)| arrival)
     }
 

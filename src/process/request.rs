@@ -23,15 +23,15 @@ pub(super) trait Server: Object {
     fn load(&self) -> (f64, usize);
 
     fn usage_until_now(&mut self, scheduler: &mut Scheduler) -> Usage {
-        self.measure(scheduler);
-        self.usage().until(scheduler.now.float)
+        let load = self.load();
+        self.usage().until(scheduler.now.float, load)
     }
 
-    /// Must follow each change, before time goes on.
+    /// Must come before each change of the load. It does nothing for a second change at one time.
     #[inline(always)]
     fn measure(&mut self, scheduler: &Scheduler) {
-        let (used, waiting) = self.load();
-        self.usage().set(scheduler.now.float, used, waiting);
+        let load = self.load();
+        self.usage().record(scheduler.now.float, load);
     }
 }
 
@@ -104,10 +104,15 @@ impl<S: Server, C: Claim<Server = S>> Request<S, C> {
 
     /// Succeeds at once or not at all.
     pub(super) fn attempt(&mut self) -> Option<C::Output> {
-        self.server.with(|server, scheduler| {
-            let output = self.claim.attempt(server, scheduler)?;
-            Some(served(server, scheduler, output))
-        })
+        (self.server).with(|server, scheduler| self.attempt_on(server, scheduler))
+    }
+
+    #[inline(always)]
+    fn attempt_on(&mut self, server: &mut S, scheduler: &mut Scheduler) -> Option<C::Output> {
+        server.measure(scheduler);
+        let output = self.claim.attempt(server, scheduler)?;
+        server.usage().served += 1;
+        Some(output)
     }
 
     #[inline(never)]
@@ -119,7 +124,6 @@ impl<S: Server, C: Claim<Server = S>> Request<S, C> {
             position: self.claim.enqueue(server, scheduler, wait),
             withdraw: Self::withdraw,
         });
-        server.measure(scheduler);
         scheduler.waits[wait].is_woken
     }
 
@@ -131,8 +135,10 @@ impl<S: Server, C: Claim<Server = S>> Request<S, C> {
             |server, scheduler| {
                 scheduler.poll(wait, cx.waker()).then_some(())?;
                 self.queued = None;
+                server.measure(scheduler);
                 let output = self.claim.commit(server, scheduler, position);
-                Some(served(server, scheduler, output))
+                server.usage().served += 1;
+                Some(output)
             },
         )
     }
@@ -142,19 +148,12 @@ impl<S: Server, C: Claim<Server = S>> Request<S, C> {
             return;
         };
         self.server.try_with(|server, scheduler| {
+            server.measure(scheduler);
             self.claim.withdraw(server, scheduler, position);
             scheduler.deregister(wait);
             server.usage().abandoned += 1;
-            server.measure(scheduler);
         });
     }
-}
-
-#[inline(always)]
-fn served<O>(server: &mut impl Server, scheduler: &Scheduler, output: O) -> O {
-    server.usage().served += 1;
-    server.measure(scheduler);
-    output
 }
 
 impl<S: Server, C: Claim<Server = S>> Future for Request<S, C> {
@@ -166,8 +165,8 @@ impl<S: Server, C: Claim<Server = S>> Future for Request<S, C> {
         if this.queued.is_none() {
             let started = this.server.with(
                 #[inline(always)]
-                |server, scheduler| match this.claim.attempt(server, scheduler) {
-                    Some(output) => Ok(served(server, scheduler, output)),
+                |server, scheduler| match this.attempt_on(server, scheduler) {
+                    Some(output) => Ok(output),
                     None => Err(this.enqueue(server, scheduler, cx)),
                 },
             );

@@ -159,6 +159,17 @@ impl RuntimeId {
     pub(super) fn with<R>(self, access: impl FnOnce(&mut Runtime) -> R) -> R {
         self.try_with(access).unwrap_or_else(|| refuse())
     }
+
+    /// As `with`, for a plain read. The cell is refilled before any branch, so the compiler can leave
+    /// out both writes to it.
+    #[inline(always)]
+    pub(super) fn read<R>(self, read: impl FnOnce(&Runtime) -> R) -> R {
+        let found = try_with_current(|runtime| (runtime.id, read(runtime)));
+        match found {
+            Some((id, value)) if id == self => value,
+            _ => refuse(),
+        }
+    }
 }
 
 /// Ends the running process with a failure, by unwinding to the executor. The panic hook is not called.

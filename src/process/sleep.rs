@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use super::runtime::{self, RuntimeId};
 use super::scheduler::{Target, is_root};
 use super::task::{TaskId, WaitId};
-use super::timers::{Sleeper, Timer};
+use super::timers::Timer;
 
 /// The future of [`Env::sleep`](super::Env::sleep). Its end is fixed when it is made, so `&mut sleep`
 /// can be the deadline of several races.
@@ -45,8 +45,16 @@ impl Sleep {
             let running = runtime::running(&runtime.scheduler);
             let scheduler = &mut runtime.scheduler;
             let end = match self.state {
+                State::Until(end) if end > scheduler.now.ordinal && is_root(cx.waker()) => {
+                    self.state = State::Direct(running, scheduler.sleep(running, end));
+                    return Poll::Pending;
+                }
                 State::Until(end) => Some(end),
                 State::Endless => None,
+                State::Direct(_, timer) if scheduler.timers.has_fired(&timer) => {
+                    self.state = State::Until(timer.deadline.time);
+                    return Poll::Ready(());
+                }
                 State::Direct(task, _) if task == running && is_root(cx.waker()) => {
                     return Poll::Pending;
                 }
@@ -90,12 +98,7 @@ impl Future for Sleep {
             &mut State::Until(end) if is_root(cx.waker()) => {
                 let timer = runtime.try_with(
                     #[inline(always)]
-                    |runtime| {
-                        let scheduler = &mut runtime.scheduler;
-                        let task = scheduler.running.filter(|_| end > scheduler.now.ordinal)?;
-                        scheduler.task(task).wakeups += 1;
-                        Some((task, scheduler.timers.set(end, Sleeper::Task(task))))
-                    },
+                    |runtime| runtime.scheduler.try_sleep(end),
                 );
                 if let Some(Some((task, timer))) = timer {
                     *state = State::Direct(task, timer);
@@ -103,7 +106,7 @@ impl Future for Sleep {
                 }
             }
             State::Direct(_, timer)
-                if runtime.with(|runtime| runtime.scheduler.timers.has_fired(timer)) =>
+                if runtime.read(|runtime| runtime.scheduler.timers.has_just_fired(timer)) =>
             {
                 *state = State::Until(timer.deadline.time);
                 return Poll::Ready(());

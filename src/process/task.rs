@@ -81,6 +81,14 @@ impl Task {
         }
     }
 
+    /// Takes back its future after a turn.
+    #[inline(always)]
+    pub(super) fn suspend(&mut self, future: Pin<Box<dyn Body>>) -> &mut Self {
+        // It has been `None` since the future was taken, and this spares the check.
+        std::mem::forget(self.body.replace(future));
+        self
+    }
+
     pub(super) fn extras(&mut self) -> &mut Extras {
         self.extras.get_or_insert_default()
     }

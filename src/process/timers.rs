@@ -28,6 +28,14 @@ pub(super) struct Timer {
     key: Option<QueueKey>,
 }
 
+impl Timer {
+    #[inline(always)]
+    fn near(deadline: Deadline) -> Self {
+        let key = None;
+        Self { deadline, key }
+    }
+}
+
 /// The first timers go in a sorted vector. For a few, that takes a third of the instructions of the general
 /// queue. For some dozens it takes a twentieth of the memory, so that many entities fit in the cache.
 ///
@@ -55,33 +63,79 @@ impl Default for Timers {
     }
 }
 
+/// Overwrites the last of `near` with a timer that was set after all of them, and sorts that in.
+#[inline(always)]
+fn replace_last(near: &mut [(Deadline, Sleeper)], deadline: Deadline, sleeper: Sleeper) {
+    let mut index = near.len() - 1;
+    while index > 0 && near[index - 1].0.time <= deadline.time {
+        near[index] = near[index - 1];
+        index -= 1;
+    }
+    near[index] = (deadline, sleeper);
+}
+
 impl Timers {
     /// `time` must be after that of every timer that has fired.
     #[inline(always)]
     pub(super) fn set(&mut self, time: u64, sleeper: Sleeper) -> Timer {
-        self.set += 1;
+        if let Some(timer) = self.reserve(time) {
+            self.set_reserved(time, sleeper);
+            return timer;
+        }
+        let key = Some(self.set_far(time, sleeper));
+        let deadline = self.latest(time);
+        Timer { deadline, key }
+    }
+
+    /// The first half of `set`, if the timer would be near. Before another is set or fires, it must go to
+    /// `set_reserved` or `set_reserved_and_fire`.
+    #[inline(always)]
+    pub(super) fn reserve(&mut self, time: u64) -> Option<Timer> {
+        (self.near.len() < MOST_NEAR && time < self.far_time).then(|| {
+            self.set += 1;
+            Timer::near(self.latest(time))
+        })
+    }
+
+    #[inline(always)]
+    fn latest(&self, time: u64) -> Deadline {
         let serial = self.set;
-        let deadline = Deadline { time, serial };
-        if self.near.len() >= MOST_NEAR || time >= self.far_time {
-            let key = Some(self.set_far(time, sleeper));
-            return Timer { deadline, key };
-        }
+        Deadline { time, serial }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_reserved(&mut self, time: u64, sleeper: Sleeper) {
+        let deadline = self.latest(time);
         self.near.push((deadline, sleeper));
-        let near = &mut self.near[..];
-        let mut index = near.len() - 1;
-        while index > 0 && near[index - 1].0.time <= time {
-            near[index] = near[index - 1];
-            index -= 1;
-        }
-        near[index] = (deadline, sleeper);
-        Timer {
-            deadline,
-            key: None,
+        replace_last(&mut self.near, deadline, sleeper);
+    }
+
+    /// As `set_reserved` and then `fire`, in a third of the time. It gives the time that fired, with its
+    /// sleeper unless that is the reserved timer's.
+    #[inline(always)]
+    pub(super) fn set_reserved_and_fire(
+        &mut self,
+        time: u64,
+        sleeper: Sleeper,
+    ) -> (u64, Option<Sleeper>) {
+        // The reserved timer is before all far ones, so none of those is first.
+        let deadline = self.latest(time);
+        match self.near.last() {
+            Some(&(first, other)) if first.time <= time => {
+                replace_last(&mut self.near, deadline, sleeper);
+                self.fired = first;
+                (first.time, Some(other))
+            }
+            _ => {
+                self.fired = deadline;
+                (time, None)
+            }
         }
     }
 
     #[inline(never)]
     fn set_far(&mut self, time: u64, sleeper: Sleeper) -> QueueKey {
+        self.set += 1;
         self.far_time = self.far_time.min(time);
         self.far.enqueue((self.set, sleeper), time)
     }
@@ -94,15 +148,20 @@ impl Timers {
         }
     }
 
-    /// Removes the first timer.
+    /// Removes the first timer, if `is_due` accepts its time.
     #[inline(always)]
-    pub(super) fn fire(&mut self) -> Option<Sleeper> {
-        let first = self.near.pop_if(|first| first.0.time <= self.far_time);
-        let Some((deadline, sleeper)) = first else {
-            return self.fire_far();
-        };
-        self.fired = deadline;
-        Some(sleeper)
+    pub(super) fn fire_if(&mut self, is_due: impl FnOnce(u64) -> bool) -> Option<Sleeper> {
+        match self.near.last() {
+            Some(&(deadline, sleeper)) if deadline.time <= self.far_time => {
+                is_due(deadline.time).then(|| {
+                    self.near.pop();
+                    self.fired = deadline;
+                    sleeper
+                })
+            }
+            _ if !self.far.is_empty() && is_due(self.far_time) => self.fire_far(),
+            _ => None,
+        }
     }
 
     #[inline(never)]
@@ -114,9 +173,14 @@ impl Timers {
     }
 
     /// For a timer that was not cancelled.
-    #[inline(always)]
     pub(super) fn has_fired(&self, timer: &Timer) -> bool {
         timer.deadline <= self.fired
+    }
+
+    /// Whether it has fired, and no other since.
+    #[inline(always)]
+    pub(super) fn has_just_fired(&self, timer: &Timer) -> bool {
+        timer.deadline.serial == self.fired.serial
     }
 
     /// Removes a timer, unless it has fired.
@@ -170,7 +234,7 @@ mod tests {
                 assert_eq!(timers.has_fired(&timer), expected.is_none());
                 assert_eq!(timers.cancel(&timer).map(id), expected);
             } else {
-                let first = timers.next_time().zip(timers.fire().map(id));
+                let first = timers.next_time().zip(timers.fire_if(|_| true).map(id));
                 assert_eq!(first, map.pop_first().map(|(first, ())| first));
             }
         }

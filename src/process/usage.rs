@@ -35,30 +35,27 @@ impl Usage {
         self.used.mean() / self.capacity.mean()
     }
 
+    /// Counts the load that has lasted until `now`. The levels' present values are left to `until`.
     #[inline(always)]
-    pub(super) fn set(&mut self, now: f64, used: f64, waiting: usize) {
+    pub(super) fn record(&mut self, now: f64, (used, waiting): (f64, usize)) {
+        self.used.record(used, now);
         // By way of `i64`, the conversion is one instruction.
-        for (level, value) in [
-            (&mut self.used, used),
-            (&mut self.queue, waiting as i64 as f64),
-        ] {
-            if level.value().to_bits() != value.to_bits() {
-                level.set(now, value);
-            }
-        }
+        self.queue.record(waiting as i64 as f64, now);
     }
 
-    pub(super) fn until(mut self, now: f64) -> Self {
-        (self.levels().into_iter()).for_each(|level| level.advance(now));
+    /// As users see it, if the load has lasted until `now`.
+    pub(super) fn until(mut self, now: f64, load: (f64, usize)) -> Self {
+        self.record(now, load);
+        self.used.set(now, load.0);
+        self.queue.set(now, load.1 as f64);
+        self.capacity.advance(now);
         self
     }
 
     pub(super) fn reset(&mut self, now: f64) {
-        (self.levels().into_iter()).for_each(|level| level.reset(now));
+        for level in [&mut self.used, &mut self.capacity, &mut self.queue] {
+            level.reset(now);
+        }
         (self.served, self.abandoned) = (0, 0);
-    }
-
-    fn levels(&mut self) -> [&mut Level; 3] {
-        [&mut self.used, &mut self.capacity, &mut self.queue]
     }
 }

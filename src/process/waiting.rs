@@ -24,7 +24,7 @@ pub(super) fn list<T: Time>(runtime: &Runtime) -> Vec<Waiting> {
         Target::Interrupt => "an interrupt".into(),
         Target::Idle => "the others to be idle".into(),
     };
-    for (end, sleeper) in scheduler.timers.iter() {
+    for (end, sleeper) in scheduler.sleepers() {
         match sleeper {
             Sleeper::Task(task) => waits.push((&scheduler.tasks[task], time(end))),
             Sleeper::Wait(wait) => drop(ends.insert(wait, time(end))),

@@ -46,15 +46,21 @@ impl Level {
     /// Has the present value last until `time`.
     #[inline]
     pub fn advance(&mut self, time: f64) {
+        self.record(self.value, time);
+    }
+
+    /// Counts `value` for the span from the last time until `time`, whatever the present value is.
+    #[inline(always)]
+    pub(crate) fn record(&mut self, value: f64, time: f64) {
         if time > self.last {
-            self.integral += self.value * (time - self.last);
+            self.integral += value * (time - self.last);
             self.last = time;
             // Unlike `f64::min`, a comparison is one instruction.
-            if self.value < self.min {
-                self.min = self.value;
+            if value < self.min {
+                self.min = value;
             }
-            if self.value > self.max {
-                self.max = self.value;
+            if value > self.max {
+                self.max = value;
             }
         }
     }

@@ -38,7 +38,7 @@ pub fn run<T: ProcessTime, F: Future<Output: Send + 'static> + Send>(
 
 fn run_to_end<T: ProcessTime, R: Send + 'static>(main: &Process<R>) -> Result<R, ProcessErrorKind> {
     loop {
-        executor::run(|_: T| true);
+        executor::run_ahead::<T>();
         let (has_ended, is_stuck) = with_current(|runtime| {
             let effects = &mut Mail::<(), Timed<T>>::of(runtime).effects;
             let is_stopped = effects

@@ -140,13 +140,13 @@ impl<M: Send + 'static, W: World<Time: ProcessTime> + 'static> Processes<M, W> {
         executor::set_time(&mut self.runtime().scheduler, cx.now());
 
         let scope = Scope::new(&mut self.runtime);
-        executor::run(|_: W::Time| false);
+        executor::run_present::<W::Time>();
         if let Event::Message(message) = event {
             let deliver = || drop(self.inbox.try_put(message));
             if let Err(panic) = executor::catch(deliver) {
                 executor::fail(panic);
             }
-            executor::run(|_: W::Time| false);
+            executor::run_present::<W::Time>();
         }
         drop(scope);
 

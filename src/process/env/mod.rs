@@ -42,7 +42,7 @@ impl<M, W> Env<M, W> {
 impl<M, W: World<Time: ProcessTime>> Env<M, W> {
     #[inline]
     fn time(self) -> W::Time {
-        from_ordinal(self.runtime.with(|runtime| runtime.scheduler.now.ordinal))
+        from_ordinal(self.runtime.read(|runtime| runtime.scheduler.now.ordinal))
     }
 
     /// The time that is `delay` from now.
@@ -57,7 +57,7 @@ impl<M, W: World<Time: ProcessTime>> Env<M, W> {
     /// The time, as the delay since time zero.
     #[inline]
     pub fn now(self) -> Delay<W> {
-        W::Time::read(self.runtime.with(|runtime| runtime.scheduler.now))
+        W::Time::read(self.runtime.read(|runtime| runtime.scheduler.now))
     }
 
     /// Waits for `delay`. With zero it lets the others that are due run first, and with infinity it
@@ -65,7 +65,7 @@ impl<M, W: World<Time: ProcessTime>> Env<M, W> {
     #[inline(always)]
     #[doc(alias = "timeout", alias = "hold")]
     pub fn sleep(self, delay: Delay<W>) -> Sleep {
-        let now = self.runtime.with(|runtime| runtime.scheduler.now);
+        let now = self.runtime.read(|runtime| runtime.scheduler.now);
         let end = W::Time::later(now, delay).or_else(|| finite(self.after(delay)));
         Sleep::new(self.runtime, end)
     }

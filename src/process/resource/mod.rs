@@ -192,12 +192,11 @@ impl Drop for Grant {
         let was_ignored = handle.try_with(
             #[inline(always)]
             |state, scheduler| {
+                state.measure(scheduler);
                 let preemption = state.release(self.position);
                 // Not at once: as in SimPy, a process that asks again competes by its priority.
                 if state.waiting() > 0 {
                     scheduler.defer_dispatch(handle.id.index);
-                } else {
-                    state.measure(scheduler);
                 }
                 preemption.is_some_and(|lost| !lost.is_noticed && lost.time < scheduler.now.float)
             },

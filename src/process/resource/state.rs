@@ -104,7 +104,7 @@ impl State {
             units,
             preemption_watchers: None,
         };
-        self.holders.insert(position, holder);
+        self.holders.push(position, holder);
     }
 
     /// Frees `shortfall` units from holders of a worse priority, the last in order first, or frees none.
@@ -158,6 +158,7 @@ impl Object for State {
     }
 
     fn dispatch(&mut self, scheduler: &mut Scheduler) {
+        self.measure(scheduler);
         while (self.in_use < self.capacity || self.has_had_preemptor)
             && let Some((position, waiter)) = self.waiters.first()
         {
@@ -176,7 +177,6 @@ impl Object for State {
             self.hold(position, units);
             scheduler.wake(wait);
         }
-        self.measure(scheduler);
     }
 
     fn reset_statistics(&mut self, now: f64) {
@@ -224,7 +224,7 @@ impl Claim for Demand {
             units: self.units,
             preempts: self.preempts,
         };
-        state.waiters.insert(position, waiter);
+        state.waiters.push(position, waiter);
         state.has_had_preemptor |= self.preempts;
         if self.preempts || state.in_use < state.capacity {
             state.dispatch(scheduler);

@@ -4,17 +4,20 @@
 //! cancelled, then those whose sleep ends, then those that were woken at this time. Each is FIFO.
 
 mod rounds;
+mod sleeps;
 mod waits;
 
 use std::collections::VecDeque;
 use std::mem;
+use std::num::NonZeroU64;
 use std::pin::Pin;
 
 use super::slots::Slots;
 use super::task::{Body, Extras, State, Task, TaskId, WaitId, Watchers};
-use super::time::Now;
-use super::timers::{Sleeper, Timers};
+use super::time::{Clock, Now};
+use super::timers::Timers;
 use rounds::Rounds;
+pub(super) use sleeps::Successor;
 use waits::Registration;
 pub(super) use waits::{ROOT_WAKER, Target, is_root};
 
@@ -41,6 +44,8 @@ pub(super) struct Scheduler {
     pub(super) tasks: Slots<Task>,
     pub(super) waits: Slots<Registration>,
     pub(super) timers: Timers,
+    /// The ordinal of the end of the running task's sleep, while its timer is only reserved.
+    reserved_sleep: Option<NonZeroU64>,
     idle_watchers: Watchers,
     urgent: VecDeque<TaskId>,
     woken: VecDeque<Queued>,
@@ -82,31 +87,25 @@ impl Scheduler {
         is_garbage.then(|| self.tasks.remove(task).extras)?
     }
 
-    /// The next turn. When none is left at the present time, `advance` is given the next timer's, and
-    /// may return it as the new time.
+    /// The next turn. When none is left at the present time, it moves on to the next timer's if it may.
     #[inline(always)]
-    pub(super) fn next_turn(
-        &mut self,
-        mut advance: impl FnMut(u64) -> Option<Now>,
-    ) -> Option<Turn> {
+    pub(super) fn next_turn<T: Clock>(&mut self, may_advance: bool) -> Option<Turn> {
         loop {
-            let queued = if let Some(task) = self.urgent.pop_front() {
-                Queued::Task(task)
-            } else if let Some(time) = self.timers.next_time()
-                && (self.woken.is_empty() || time <= self.now.ordinal)
-            {
-                if time > self.now.ordinal {
-                    self.now = advance(time)?;
+            if let Some(task) = self.urgent.pop_front() {
+                return Some(self.count_turn(task));
+            }
+            let is_due = |time| {
+                let is_later = time > self.now.ordinal;
+                if is_later && may_advance && self.woken.is_empty() {
+                    self.now = Now::new::<T>(time);
+                    return true;
                 }
-                match self.timers.fire()? {
-                    Sleeper::Task(task) => return Some(Turn::Task(task)),
-                    Sleeper::Wait(wait) => Queued::Task(self.mark_woken(wait)?),
-                }
-            } else if let Some(queued) = self.woken.pop_front() {
-                queued
-            } else {
-                self.wake_idle()?
+                !is_later
             };
+            if let Some(sleeper) = self.timers.fire_if(is_due) {
+                return Some(Turn::Task(self.task_of(sleeper)));
+            }
+            let queued = self.woken.pop_front().or_else(|| self.wake_idle())?;
             let task = match queued {
                 Queued::Task(task) => task,
                 Queued::Dispatch(object) => return Some(Turn::Dispatch(object)),
@@ -119,8 +118,11 @@ impl Scheduler {
         }
     }
 
-    #[cold]
+    #[inline(always)]
     fn wake_idle(&mut self) -> Option<Queued> {
+        if self.idle_watchers.0.is_empty() || self.timers.next_time().is_some() {
+            return None;
+        }
         let watchers = mem::take(&mut self.idle_watchers);
         self.wake_all(watchers);
         self.woken.pop_front()
@@ -128,10 +130,19 @@ impl Scheduler {
 
     #[inline(always)]
     fn count_turn(&mut self, task: TaskId) -> Turn {
+        if self.rounds.count_turn() {
+            Turn::Task(task)
+        } else {
+            self.begin_round(task)
+        }
+    }
+
+    #[cold]
+    fn begin_round(&mut self, task: TaskId) -> Turn {
         let queued = self.urgent.len() + self.woken.len();
         if self
             .rounds
-            .count(self.now.ordinal, queued, self.tasks.peak())
+            .begin(self.now.ordinal, queued, self.tasks.peak())
             && self.tasks[task].state == State::Alive
         {
             self.rounds.restart();

@@ -56,18 +56,11 @@ impl Scheduler {
     /// Wakes a wait at the time with this ordinal. `None` if that has come, and it has a turn instead.
     pub(in crate::process) fn wake_at(&mut self, wait: WaitId, time: u64) -> Option<Timer> {
         if time > self.now.ordinal {
-            return Some(self.timers.set(time, Sleeper::Wait(wait)));
+            return Some(self.set_timer(time, Sleeper::Wait(wait)));
         }
         self.yields.push_back(self.waits[wait].serial);
         self.woken.push_back(Queued::Yield(wait));
         None
-    }
-
-    #[inline]
-    pub(in crate::process) fn cancel_timer(&mut self, timer: &Timer) {
-        if let Some(Sleeper::Task(task)) = self.timers.cancel(timer) {
-            self.forget_wakeup(task);
-        }
     }
 
     /// The task to resume for a [`Queued::Yield`].
@@ -108,7 +101,7 @@ impl Scheduler {
         }
     }
 
-    fn forget_wakeup(&mut self, task: TaskId) {
+    pub(super) fn forget_wakeup(&mut self, task: TaskId) {
         if self.running == Some(task) {
             self.task(task).wakeups -= 1;
         } else {

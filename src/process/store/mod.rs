@@ -3,6 +3,7 @@
 mod state;
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -11,7 +12,7 @@ use super::queue::Priority;
 use super::request::{self, Request, Server};
 use super::runtime::{Runtime, checked};
 use super::usage::Usage;
-use state::{Give, State, Take};
+use state::{Give, State, Take, TakeWhere};
 
 /// A queue of items, such as parts or jobs, that processes put and get.
 ///
@@ -21,9 +22,6 @@ use state::{Give, State, Take};
 pub struct Store<T>(Handle<State<T>>);
 
 impl_handle!(Store<T>);
-
-/// The type of a filter that is not there.
-type NoFilter<T> = fn(&T) -> bool;
 
 impl<T: Send + 'static> Store<T> {
     pub(super) fn new(runtime: &mut Runtime, capacity: Option<usize>) -> Self {
@@ -55,7 +53,7 @@ impl<T: Send + 'static> Store<T> {
     /// Waits for an item, and takes it.
     #[inline]
     pub fn get(self) -> impl Future<Output = T> + Send + Unpin {
-        Request::new(self.0, Take::<T, NoFilter<T>>::new(None))
+        Request::new(self.0, Take(PhantomData))
     }
 
     /// Waits for an item that `filter` accepts, and takes the first. Later gets may overtake it.
@@ -66,12 +64,12 @@ impl<T: Send + 'static> Store<T> {
         self,
         filter: impl Fn(&T) -> bool + Send + 'static,
     ) -> impl Future<Output = T> + Send + Unpin {
-        Request::new(self.0, Take::new(Some(filter)))
+        Request::new(self.0, TakeWhere::new(filter))
     }
 
     /// Takes the first item, if there is one.
     pub fn try_get(self) -> Option<T> {
-        Request::new(self.0, Take::<T, NoFilter<T>>::new(None)).attempt()
+        Request::new(self.0, Take(PhantomData)).attempt()
     }
 
     /// The number of items, without those that have just been set aside for a get.

@@ -1,6 +1,7 @@
 //! A store's items, and who waits to get or put one.
 
 use std::any::Any;
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use crate::process::objects::Object;
@@ -49,7 +50,7 @@ impl<T> State<T> {
     }
 
     /// Reserves an item for the first get that accepts it, or else keeps it.
-    #[inline(always)]
+    #[inline(never)]
     fn offer(&mut self, scheduler: &mut Scheduler, position: Position, item: T) {
         let taker = match self.getters.first() {
             None => None,
@@ -76,7 +77,7 @@ impl<T> State<T> {
         taker
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn reserve(
         &mut self,
         scheduler: &mut Scheduler,
@@ -86,6 +87,49 @@ impl<T> State<T> {
         let (wait, filter) = self.getters.remove(getter).expect("it was just seen");
         self.reserved_items.insert(getter, (reservation, filter));
         scheduler.wake(wait);
+    }
+
+    #[inline(always)]
+    fn enqueue_get(&mut self, wait: WaitId, filter: Option<Filter<T>>) -> Position {
+        let position = self.arrivals.next(Priority::default());
+        self.getters.push(position, (wait, filter));
+        position
+    }
+
+    /// Takes a get's reservation, and moves its filter to `spent`.
+    #[inline(always)]
+    fn commit_get(
+        &mut self,
+        scheduler: &mut Scheduler,
+        position: Position,
+        spent: &mut Option<Filter<T>>,
+    ) -> T {
+        let reserved = self.reserved_items.remove(position);
+        let (reservation, filter) = reserved.expect("a get is woken by its reservation");
+        *spent = filter;
+        self.serve_putters(scheduler);
+        match reservation {
+            Ok((_, item)) => item,
+            Err(panic) => resume_unwind(panic),
+        }
+    }
+
+    /// Removes a get, and moves its filter to `spent`.
+    fn withdraw_get(
+        &mut self,
+        scheduler: &mut Scheduler,
+        position: Position,
+        spent: &mut Option<Filter<T>>,
+    ) {
+        if let Some((_, filter)) = self.getters.remove(position) {
+            *spent = filter;
+        } else if let Some((reservation, filter)) = self.reserved_items.remove(position) {
+            *spent = filter;
+            if let Ok((position, item)) = reservation {
+                self.offer(scheduler, position, item);
+            }
+        }
+        self.serve_putters(scheduler);
     }
 
     #[inline(always)]
@@ -133,67 +177,72 @@ impl<T: Send + 'static> Server for State<T> {
     }
 }
 
-/// A get. Its filter is boxed only if it has to wait.
-pub(super) struct Take<T, F> {
-    filter: Option<F>,
-    /// The box comes back here, to be dropped when the runtime is not borrowed.
-    spent: Option<Filter<T>>,
-}
+/// A get with no filter.
+pub(super) struct Take<T>(pub(super) PhantomData<fn() -> T>);
 
-impl<T, F> Take<T, F> {
-    pub(super) fn new(filter: Option<F>) -> Self {
-        let spent = None;
-        Self { filter, spent }
-    }
-}
-
-impl<T: Send + 'static, F: Fn(&T) -> bool + Send + 'static> Claim for Take<T, F> {
+impl<T: Send + 'static> Claim for Take<T> {
     type Server = State<T>;
     type Output = T;
 
     #[inline(always)]
     fn attempt(&mut self, state: &mut State<T>, scheduler: &mut Scheduler) -> Option<T> {
-        let item = match &self.filter {
-            None => state.items.pop_first()?.1,
-            Some(filter) => {
-                let (position, _) = state.items.iter().find(|(_, item)| filter(item))?;
-                state.items.remove(position)?
-            }
-        };
+        let (_, item) = state.items.pop_first()?;
         state.serve_putters(scheduler);
         Some(item)
     }
 
     #[inline(always)]
     fn enqueue(&mut self, state: &mut State<T>, _: &mut Scheduler, wait: WaitId) -> Position {
-        let position = state.arrivals.next(Priority::default());
-        let filter = (self.filter.take()).map(|filter| Box::new(filter) as Filter<T>);
-        state.getters.insert(position, (wait, filter));
-        position
+        state.enqueue_get(wait, None)
     }
 
     #[inline(always)]
     fn commit(&mut self, state: &mut State<T>, scheduler: &mut Scheduler, position: Position) -> T {
-        let reserved = state.reserved_items.remove(position);
-        let (reservation, filter) = reserved.expect("a get is woken by its reservation");
-        self.spent = filter;
-        state.serve_putters(scheduler);
-        match reservation {
-            Ok((_, item)) => item,
-            Err(panic) => resume_unwind(panic),
-        }
+        state.commit_get(scheduler, position, &mut None)
     }
 
     fn withdraw(&mut self, state: &mut State<T>, scheduler: &mut Scheduler, position: Position) {
-        if let Some((_, filter)) = state.getters.remove(position) {
-            self.spent = filter;
-        } else if let Some((reservation, filter)) = state.reserved_items.remove(position) {
-            self.spent = filter;
-            if let Ok((position, item)) = reservation {
-                state.offer(scheduler, position, item);
-            }
-        }
+        state.withdraw_get(scheduler, position, &mut None);
+    }
+}
+
+/// A get with a filter, which is boxed only if it has to wait.
+pub(super) struct TakeWhere<T, F> {
+    filter: Option<F>,
+    /// The box comes back here, to be dropped when the runtime is not borrowed.
+    spent: Option<Filter<T>>,
+}
+
+impl<T, F> TakeWhere<T, F> {
+    pub(super) fn new(filter: F) -> Self {
+        let (filter, spent) = (Some(filter), None);
+        Self { filter, spent }
+    }
+}
+
+impl<T: Send + 'static, F: Fn(&T) -> bool + Send + 'static> Claim for TakeWhere<T, F> {
+    type Server = State<T>;
+    type Output = T;
+
+    fn attempt(&mut self, state: &mut State<T>, scheduler: &mut Scheduler) -> Option<T> {
+        let filter = (self.filter.as_ref()).expect("a get is not polled after its end");
+        let (position, _) = state.items.iter().find(|(_, item)| filter(item))?;
+        let item = state.items.remove(position);
         state.serve_putters(scheduler);
+        item
+    }
+
+    fn enqueue(&mut self, state: &mut State<T>, _: &mut Scheduler, wait: WaitId) -> Position {
+        let filter = (self.filter.take()).map(|filter| Box::new(filter) as Filter<T>);
+        state.enqueue_get(wait, filter)
+    }
+
+    fn commit(&mut self, state: &mut State<T>, scheduler: &mut Scheduler, position: Position) -> T {
+        state.commit_get(scheduler, position, &mut self.spent)
+    }
+
+    fn withdraw(&mut self, state: &mut State<T>, scheduler: &mut Scheduler, position: Position) {
+        state.withdraw_get(scheduler, position, &mut self.spent);
     }
 }
 
@@ -208,7 +257,11 @@ impl<T> Give<T> {
     fn hand_over(&mut self, scheduler: &mut Scheduler, state: &mut State<T>) {
         let item = self.item.take().expect("a put is not polled after its end");
         let position = state.arrivals.next(self.priority);
-        state.offer(scheduler, position, item);
+        if state.getters.is_empty() {
+            state.items.push(position, item);
+        } else {
+            state.offer(scheduler, position, item);
+        }
     }
 }
 
@@ -223,7 +276,7 @@ impl<T: Send + 'static> Claim for Give<T> {
 
     fn enqueue(&mut self, state: &mut State<T>, _: &mut Scheduler, wait: WaitId) -> Position {
         let position = state.arrivals.next(Priority::default());
-        state.putters.insert(position, wait);
+        state.putters.push(position, wait);
         position
     }
 
