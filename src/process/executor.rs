@@ -1,7 +1,6 @@
 //! Runs the turns of the current runtime.
 
 use std::any::Any;
-use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -132,12 +131,15 @@ fn resume(id: TaskId, mut future: Future, cx: &mut Context<'_>) -> Option<(TaskI
     ) {
         Ok(Poll::Pending) => return Some((id, future)),
         Ok(Poll::Ready(output)) => finish(id, Some(future), Some(output)),
-        Err(panic) => {
-            fail(panic);
-            finish(id, Some(future), None);
-        }
+        Err(panic) => end_in_panic(id, future, panic),
     }
     None
+}
+
+#[cold]
+fn end_in_panic(id: TaskId, future: Future, panic: Box<dyn Any + Send>) {
+    fail(panic);
+    finish(id, Some(future), None);
 }
 
 /// The turn of a task that was cancelled, or has ended already.
@@ -151,23 +153,24 @@ fn end_early(id: TaskId) {
 }
 
 /// Ends the running process. Its destructors run first, so that those who wait see all of it done.
-#[inline(never)]
-fn finish(id: TaskId, future: Option<Future>, mut output: Option<Value>) {
-    discard(future);
-    let extras = with_current(|runtime| {
-        runtime.scheduler.set_reserved_sleep();
-        let task = runtime.scheduler.task(id);
-        runtime.needs_attention |= task.number == 0;
-        if mem::replace(&mut task.state, State::Ended) == State::Alive && task.is_joinable {
-            task.extras().output = output.take();
-        }
-        if let Some(extras) = &mut task.extras {
-            let watchers = mem::take(&mut extras.end_watchers);
-            runtime.scheduler.wake_all(watchers);
-        }
-        runtime.scheduler.running = None;
-        runtime.scheduler.collect(id)
-    });
+#[inline(always)]
+fn finish(id: TaskId, mut future: Option<Future>, mut output: Option<Value>) {
+    if let Some(future) = &mut future
+        && let Err(panic) = catch(|| future.as_mut().clear())
+    {
+        fail(panic);
+    }
+    let extras = with_current(
+        #[inline(always)]
+        |runtime| {
+            let scheduler = &mut runtime.scheduler;
+            if let Some(future) = future {
+                scheduler.spare_bodies.keep(future);
+            }
+            runtime.needs_attention |= scheduler.task(id).number == 0;
+            scheduler.end(id, &mut output)
+        },
+    );
     discard(output);
     if let Some(extras) = extras {
         discard(extras);

@@ -31,11 +31,23 @@ struct Loan {
     object: ManuallyDrop<Option<Box<dyn Object>>>,
 }
 
-impl Drop for Loan {
+impl Loan {
     #[inline(always)]
+    fn put_back(&mut self) {
+        let (id, object) = (self.id, self.object.take());
+        runtime::with_current(|runtime| runtime.objects.put_back(id, object));
+    }
+
+    /// As dropping it, but inlined.
+    #[inline(always)]
+    fn end(self) {
+        ManuallyDrop::new(self).put_back();
+    }
+}
+
+impl Drop for Loan {
     fn drop(&mut self) {
-        let object = self.object.take();
-        runtime::with_current(|runtime| runtime.objects.put_back(self.id, object));
+        self.put_back();
     }
 }
 
@@ -80,11 +92,10 @@ impl<O: Object> Handle<O> {
             .object
             .as_deref_mut()
             .map(|object| object as &mut dyn Any);
-        access(
-            object
-                .and_then(|object| object.downcast_mut())
-                .expect("a handle has its object's type"),
-        )
+        let object = object.and_then(|object| object.downcast_mut());
+        let result = access(object.expect("a handle has its object's type"));
+        loan.end();
+        result
     }
 
     pub(super) fn set_name(self, name: Cow<'static, str>) {
@@ -157,7 +168,7 @@ macro_rules! impl_handle {
 
         impl$(<$item>)? std::fmt::Debug for $name$(<$item>)? {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_tuple(stringify!($name)).field(&self.0.id.index).finish()
+                f.debug_tuple(stringify!($name)).field(&self.0.id.index()).finish()
             }
         }
     };

@@ -114,7 +114,7 @@ pub struct Process<T = ()> {
 
 impl<T> Process<T> {
     #[inline(always)]
-    pub(super) fn spawn<F>(runtime: &mut Runtime, future: Pin<Box<F>>) -> Self
+    pub(super) fn spawn<F>(runtime: &mut Runtime, future: F) -> Self
     where
         F: Future<Output = T> + Send + 'static,
         T: Send + 'static,
@@ -175,12 +175,22 @@ impl<T> Future for Process<T> {
 impl<T> Drop for Process<T> {
     #[inline(always)]
     fn drop(&mut self) {
-        drop(self.id.runtime.try_with(|runtime| {
-            let task = runtime.scheduler.task(self.id.task);
+        let ProcessId { runtime, task, .. } = self.id;
+        let has_ended = runtime.try_with(|runtime| {
+            let task = runtime.scheduler.task(task);
             task.is_joinable = false;
-            (task.state == State::Ended).then(|| runtime.scheduler.collect(self.id.task))?
-        }));
+            task.state == State::Ended
+        });
+        if has_ended == Some(true) {
+            collect(runtime, task);
+        }
     }
+}
+
+/// Frees an ended task, and drops its output while the runtime is not borrowed.
+#[inline(never)]
+fn collect(runtime: RuntimeId, task: TaskId) {
+    drop(runtime.try_with(|runtime| runtime.scheduler.collect(task)));
 }
 
 impl<T> fmt::Debug for Process<T> {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use super::scheduler::Scheduler;
 use super::slots::Slots;
+
 /// What a handle refers to.
 pub(super) trait Object: Any + Send {
     /// What listings call it.
@@ -21,11 +22,25 @@ pub(super) trait Object: Any + Send {
     fn reset_statistics(&mut self, _now: f64) {}
 }
 
-/// Names an object, and no later one at its index.
+/// Names an object, and no later one at its index. Its serial number and index are in one word, so that a
+/// handle is a pair, which is copied in registers.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct ObjectId {
-    pub(super) index: u32,
-    serial: u32,
+pub(super) struct ObjectId(u64);
+
+impl ObjectId {
+    fn new(index: u32, serial: u32) -> Self {
+        Self(u64::from(serial) << 32 | u64::from(index))
+    }
+
+    #[inline(always)]
+    pub(super) fn index(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[inline(always)]
+    fn serial(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
 }
 
 pub(super) struct Entry {
@@ -52,26 +67,26 @@ impl Objects {
             serial,
             name: None,
         });
-        ObjectId { index, serial }
+        ObjectId::new(index, serial)
     }
 
     #[inline(always)]
     pub(super) fn get_mut(&mut self, id: ObjectId) -> Option<&mut Entry> {
-        (self.entries.get_mut(id.index)).filter(|entry| entry.serial == id.serial)
+        (self.entries.get_mut(id.index())).filter(|entry| entry.serial == id.serial())
     }
 
     /// Ends a loan. A lent object cannot be removed, so its place is there, and empty.
     #[inline(always)]
     pub(super) fn put_back(&mut self, id: ObjectId, object: Option<Box<dyn Object>>) {
         std::mem::forget(std::mem::replace(
-            &mut self.entries[id.index].object,
+            &mut self.entries[id.index()].object,
             object,
         ));
     }
 
     pub(super) fn remove(&mut self, id: ObjectId) -> Option<Box<dyn Object>> {
         self.get_mut(id)?;
-        self.entries.remove(id.index).object
+        self.entries.remove(id.index()).object
     }
 
     /// `None` if it was freed, or is lent.
@@ -81,10 +96,7 @@ impl Objects {
     }
 
     pub(super) fn ids(&self) -> Vec<ObjectId> {
-        let id = |index| ObjectId {
-            index,
-            serial: self.entries[index].serial,
-        };
+        let id = |index| ObjectId::new(index, self.entries[index].serial);
         self.entries.indices().map(id).collect()
     }
 

@@ -76,20 +76,26 @@ impl<V> Queue<V> {
     #[inline(always)]
     pub(super) fn push(&mut self, position: Position, value: V) {
         if position.priority != Priority::ZERO {
-            return self.insert(position, value);
+            return self.push_prioritized((position, value));
         }
         debug_assert!((self.plain.back()).is_none_or(|&(last, _)| last < position.arrival));
         self.len += 1;
         self.plain.push_back((position.arrival, Some(value)));
     }
 
+    /// It takes a new tuple, so that the caller's value need not be on the stack in the usual case too.
     #[inline(never)]
-    pub(super) fn insert(&mut self, position: Position, value: V) {
+    fn push_prioritized(&mut self, (position, value): (Position, V)) {
         self.len += 1;
-        if position.priority != Priority::ZERO {
-            self.prioritized.insert(position, value);
-            return;
+        self.prioritized.insert(position, value);
+    }
+
+    pub(super) fn insert(&mut self, position: Position, value: V) {
+        let is_last = (self.plain.back()).is_none_or(|&(last, _)| last < position.arrival);
+        if is_last || position.priority != Priority::ZERO {
+            return self.push(position, value);
         }
+        self.len += 1;
         match self.search(position) {
             Ok(gap) => self.plain[gap].1 = Some(value),
             Err(index) => self.plain.insert(index, (position.arrival, Some(value))),
@@ -179,9 +185,6 @@ impl<V> Queue<V> {
     }
 
     fn search(&self, position: Position) -> Result<usize, usize> {
-        if (self.plain.back()).is_none_or(|&(last, _)| last < position.arrival) {
-            return Err(self.plain.len());
-        }
         (self.plain).binary_search_by_key(&position.arrival, |&(arrival, _)| arrival)
     }
 

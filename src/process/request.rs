@@ -117,7 +117,7 @@ impl<S: Server, C: Claim<Server = S>> Request<S, C> {
 
     #[inline(never)]
     fn enqueue(&mut self, server: &mut S, scheduler: &mut Scheduler, cx: &Context<'_>) -> bool {
-        let target = Target::Object(self.server.id.index);
+        let target = Target::Object(self.server.id.index());
         let wait = scheduler.register(running(scheduler), target, cx.waker());
         self.queued = Some(Queued {
             wait,

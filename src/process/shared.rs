@@ -75,7 +75,7 @@ impl<T: Send + 'static> Shared<T> {
                 self.0
                     .with(|state, scheduler| scheduler.watch(&mut state.watchers, wait))
             };
-            watch(self.0.runtime, Target::Object(self.0.id.index), enlist).await;
+            watch(self.0.runtime, Target::Object(self.0.id.index()), enlist).await;
         }
     }
 }

@@ -9,15 +9,61 @@ use std::task::{Context, Poll};
 /// A process's output, or the cause of an interrupt.
 pub(super) type Value = Box<dyn Any + Send>;
 
-/// A process's future. An `async` wrapper that boxed the output would double its size.
+/// Holds a process's future, until it is cleared. An `async` wrapper that boxed the output would double
+/// its size.
 pub(super) trait Body: Send {
     fn resume(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Value>;
+
+    /// Drops the future.
+    fn clear(self: Pin<&mut Self>);
+
+    /// Moves itself to `place` if that is an `Option` of its own type of box, and otherwise is freed.
+    fn move_to(self: Pin<Box<Self>>, place: &mut dyn Any);
 }
 
-impl<F: Future<Output: Send + 'static> + Send> Body for F {
+impl<F: Future<Output: Send + 'static> + Send + 'static> Body for Option<F> {
     #[inline]
     fn resume(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Value> {
-        self.poll(cx).map(|output| Box::new(output) as Value)
+        let future = self.as_pin_mut().expect("a process that ended is not resumed");
+        future.poll(cx).map(|output| Box::new(output) as Value)
+    }
+
+    fn clear(mut self: Pin<&mut Self>) {
+        self.set(None);
+    }
+
+    fn move_to(self: Pin<Box<Self>>, place: &mut dyn Any) {
+        if let Some(place) = place.downcast_mut() {
+            *place = Some(self);
+        }
+    }
+}
+
+/// The cleared bodies of the last processes to end. Most models keep spawning a few kinds of process,
+/// which thus seldom allocate.
+#[derive(Default)]
+pub(super) struct SpareBodies(Vec<Pin<Box<dyn Body>>>);
+
+impl SpareBodies {
+    const MOST: usize = 32;
+
+    #[inline(always)]
+    pub(super) fn keep(&mut self, body: Pin<Box<dyn Body>>) {
+        if self.0.len() < Self::MOST {
+            self.0.push(body);
+        }
+    }
+
+    /// A body for `future`, which is the last spare one if that is of its type.
+    #[inline(always)]
+    pub(super) fn fill<F: 'static>(&mut self, future: F) -> Pin<Box<Option<F>>> {
+        let mut place: Option<Pin<Box<Option<F>>>> = None;
+        if let Some(spare) = self.0.pop() {
+            spare.move_to(&mut place);
+        }
+        let mut body = place.unwrap_or_else(|| Box::pin(None));
+        body.set(Some(future));
+        body
     }
 }
 
@@ -67,9 +113,9 @@ pub(super) struct Extras {
 }
 
 impl Task {
-    /// A task whose first turn is queued.
+    /// A task whose first turn is queued. `F` is the type of its future.
     #[inline(always)]
-    pub(super) fn new<F: Body + 'static>(body: Pin<Box<F>>, number: u64) -> Self {
+    pub(super) fn new<F>(body: Pin<Box<dyn Body>>, number: u64) -> Self {
         Self {
             body: Some(body),
             number,

@@ -56,9 +56,14 @@ impl Drop for Wait {
     #[inline(always)]
     fn drop(&mut self) {
         if let Some(id) = self.id {
-            (self.runtime).try_with(|runtime| runtime.scheduler.deregister(id));
+            deregister(self.runtime, id);
         }
     }
+}
+
+#[inline(never)]
+fn deregister(runtime: RuntimeId, wait: WaitId) {
+    runtime.try_with(|runtime| runtime.scheduler.deregister(wait));
 }
 
 /// Waits to be woken, after `enlist` has put the wait among some [`Watchers`].

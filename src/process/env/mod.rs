@@ -133,8 +133,10 @@ impl<M, W> Env<M, W> {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let future = Box::pin(future);
-        self.runtime.with(|runtime| Process::spawn(runtime, future))
+        self.runtime.with(
+            #[inline(always)]
+            |runtime| Process::spawn(runtime, future),
+        )
     }
 
     /// The process that calls this.

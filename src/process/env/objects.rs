@@ -55,7 +55,7 @@ impl<M, W> Env<M, W> {
     pub fn reset_statistics(self) {
         self.runtime.with(|runtime| {
             for id in runtime.objects.ids() {
-                if let Some(object) = runtime.objects.at(id.index) {
+                if let Some(object) = runtime.objects.at(id.index()) {
                     object.reset_statistics(runtime.scheduler.now.float);
                 }
             }

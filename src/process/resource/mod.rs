@@ -12,7 +12,7 @@ use super::handle::{Handle, impl_handle};
 use super::lifecycle::ProcessId;
 use super::queue::{Position, Priority};
 use super::request::{self, Request, Server};
-use super::runtime::{self, Runtime, checked};
+use super::runtime::{self, Runtime, RuntimeId, checked};
 use super::scheduler::Target;
 use super::usage::Usage;
 use super::wait::watch;
@@ -180,7 +180,7 @@ impl Grant {
                     }
                 });
             };
-            watch(handle.runtime, Target::Preemption(handle.id.index), enlist).await;
+            watch(handle.runtime, Target::Preemption(handle.id.index()), enlist).await;
         }
     }
 }
@@ -193,24 +193,28 @@ impl Drop for Grant {
             #[inline(always)]
             |state, scheduler| {
                 state.measure(scheduler);
-                let preemption = state.release(self.position);
+                let was_held = state.release(self.position);
                 // Not at once: as in SimPy, a process that asks again competes by its priority.
                 if state.waiting() > 0 {
-                    scheduler.defer_dispatch(handle.id.index);
+                    scheduler.defer_dispatch(handle.id.index());
                 }
-                preemption.is_some_and(|lost| !lost.is_noticed && lost.time < scheduler.now.float)
+                !was_held && state.forget_preemption(self.position, scheduler.now.float)
             },
         );
         if was_ignored != Some(false) {
-            runtime::try_with_current(|runtime| match was_ignored {
-                Some(_) => runtime.fail(ProcessErrorKind::IgnoredPreemption),
-                None if runtime.id != handle.runtime => {
-                    runtime.fail(ProcessErrorKind::ForeignHandle)
-                }
-                None => {}
-            });
+            report(handle.runtime, was_ignored);
         }
     }
+}
+
+/// Records the failure of a grant that ignored its preemption, or with `None`, that is in another entity.
+#[cold]
+fn report(home: RuntimeId, was_ignored: Option<bool>) {
+    runtime::try_with_current(|runtime| match was_ignored {
+        Some(_) => runtime.fail(ProcessErrorKind::IgnoredPreemption),
+        None if runtime.id != home => runtime.fail(ProcessErrorKind::ForeignHandle),
+        None => {}
+    });
 }
 
 impl fmt::Display for Preempted {

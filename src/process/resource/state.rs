@@ -81,14 +81,17 @@ impl State {
         self.dispatch(scheduler);
     }
 
-    /// Takes back a holder's units. If it had been preempted, that is returned.
+    /// Takes back a holder's units. It returns `false` if they have been preempted.
     #[inline(always)]
-    pub(super) fn release(&mut self, position: Position) -> Option<Preemption> {
-        let Some(holder) = self.holders.remove(position) else {
-            return self.preempted.remove(position);
-        };
-        self.in_use -= holder.units;
-        None
+    pub(super) fn release(&mut self, position: Position) -> bool {
+        let holder = self.holders.remove(position);
+        holder.map(|holder| self.in_use -= holder.units).is_some()
+    }
+
+    /// Removes the record of a preemption, and says whether its loser went on in ignorance of it.
+    #[cold]
+    pub(super) fn forget_preemption(&mut self, position: Position, now: f64) -> bool {
+        (self.preempted.remove(position)).is_some_and(|lost| !lost.is_noticed && lost.time < now)
     }
 
     /// How many units would have to be freed for this many to fit.
@@ -238,8 +241,8 @@ impl Claim for Demand {
     }
 
     fn withdraw(&mut self, state: &mut State, scheduler: &mut Scheduler, position: Position) {
-        if state.waiters.remove(position).is_none() {
-            state.release(position);
+        if state.waiters.remove(position).is_none() && !state.release(position) {
+            state.preempted.remove(position);
         }
         state.dispatch(scheduler);
     }

@@ -10,10 +10,9 @@ mod waits;
 use std::collections::VecDeque;
 use std::mem;
 use std::num::NonZeroU64;
-use std::pin::Pin;
 
 use super::slots::Slots;
-use super::task::{Body, Extras, State, Task, TaskId, WaitId, Watchers};
+use super::task::{Extras, SpareBodies, State, Task, TaskId, Value, WaitId, Watchers};
 use super::time::{Clock, Now};
 use super::timers::Timers;
 use rounds::Rounds;
@@ -42,6 +41,7 @@ pub(super) struct Scheduler {
     pub(super) now: Now,
     pub(super) running: Option<TaskId>,
     pub(super) tasks: Slots<Task>,
+    pub(super) spare_bodies: SpareBodies,
     pub(super) waits: Slots<Registration>,
     pub(super) timers: Timers,
     /// The ordinal of the end of the running task's sleep, while its timer is only reserved.
@@ -64,10 +64,13 @@ impl Scheduler {
 
     /// Returns the new task and its number.
     #[inline(always)]
-    pub(super) fn spawn<F: Body + 'static>(&mut self, body: Pin<Box<F>>) -> (TaskId, u64) {
-        let number = self.spawned;
+    pub(super) fn spawn<F>(&mut self, future: F) -> (TaskId, u64)
+    where
+        F: Future<Output: Send + 'static> + Send + 'static,
+    {
+        let (body, number) = (self.spare_bodies.fill(future), self.spawned);
         self.spawned += 1;
-        let task = self.tasks.insert(|| Task::new(body, number));
+        let task = self.tasks.insert(|| Task::new::<F>(body, number));
         self.urgent.push_back(task);
         (task, number)
     }
@@ -76,6 +79,23 @@ impl Scheduler {
         self.task(task).state = State::Cancelled;
         self.task(task).wakeups += 1;
         self.urgent.push_back(task);
+    }
+
+    /// Ends the running task, and takes its output if another may ask for that. It returns what
+    /// `collect` does.
+    #[inline(always)]
+    pub(super) fn end(&mut self, task: TaskId, output: &mut Option<Value>) -> Option<Box<Extras>> {
+        self.set_reserved_sleep();
+        self.running = None;
+        let found = self.task(task);
+        if mem::replace(&mut found.state, State::Ended) == State::Alive && found.is_joinable {
+            found.extras().output = output.take();
+        }
+        if let Some(extras) = &mut found.extras {
+            let watchers = mem::take(&mut extras.end_watchers);
+            self.wake_all(watchers);
+        }
+        self.collect(task)
     }
 
     /// Frees a task's index if it has ended and nothing refers to it. The caller drops what is returned,
