@@ -115,7 +115,7 @@ impl<S: Server, C: Claim<Server = S>> Request<S, C> {
         Some(output)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn enqueue(&mut self, server: &mut S, scheduler: &mut Scheduler, cx: &Context<'_>) -> bool {
         let target = Target::Object(self.server.id.index());
         let wait = scheduler.register(running(scheduler), target, cx.waker());
@@ -127,7 +127,7 @@ impl<S: Server, C: Claim<Server = S>> Request<S, C> {
         scheduler.waits[wait].is_woken
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn poll_queued(&mut self, cx: &Context<'_>) -> Option<C::Output> {
         let Queued { wait, position, .. } = *self.queued.as_ref()?;
         self.server.with(

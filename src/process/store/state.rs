@@ -89,7 +89,7 @@ impl<T> State<T> {
         scheduler.wake(wait);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn enqueue_get(&mut self, wait: WaitId, filter: Option<Filter<T>>) -> Position {
         let position = self.arrivals.next(Priority::default());
         self.getters.push(position, (wait, filter));
@@ -97,7 +97,7 @@ impl<T> State<T> {
     }
 
     /// Takes a get's reservation, and moves its filter to `spent`.
-    #[inline(always)]
+    #[inline(never)]
     fn commit_get(
         &mut self,
         scheduler: &mut Scheduler,
