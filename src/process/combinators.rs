@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Wake, Waker, ready};
 use parking_lot::Mutex;
 use pin_project_lite::pin_project;
 
-use super::runtime::checked;
+use super::runtime::{checked, try_with_current};
 
 /// Which of two futures ended [`first`], with its output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,14 +110,18 @@ pub fn all_of<F: Future>(
     let branch = |(index, future)| {
         let woken = Arc::clone(&woken);
         let waker = Waker::from(Arc::new(BranchWaker { index, woken }));
-        waker.wake_by_ref();
         Branch::Running(Box::pin(future), waker)
     };
     let mut branches = Vec::from_iter(futures.into_iter().enumerate().map(branch));
-    let mut running = branches.len();
+    let (mut running, mut last_poller) = (branches.len(), None);
     poll_fn(move |cx| {
         woken.lock().parent = Some(cx.waker().clone());
-        let indices = mem::take(&mut woken.lock().indices);
+        let mut indices = mem::take(&mut woken.lock().indices);
+        // A wait belongs to the process that last polled it, so one that is new to these polls them all.
+        let poller = try_with_current(|runtime| (runtime.id, runtime.scheduler.running));
+        if last_poller.replace(poller) != Some(poller) {
+            indices = Vec::from_iter(0..branches.len());
+        }
         for index in indices {
             if let Branch::Running(future, waker) = &mut branches[index]
                 && let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(waker))

@@ -27,7 +27,7 @@ impl Container {
             level,
             arrivals: Arrivals::default(),
             sides: Default::default(),
-            usage: Usage::new(now, level, capacity),
+            usage: Usage::new(now, capacity),
         }))
     }
 

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use super::error::ProcessErrorKind;
 use super::runtime::{Runtime, with_current};
 use super::scheduler::{ROOT_WAKER, Scheduler, Successor, Turn};
-use super::task::{Body, State, TaskId, Value};
+use super::task::{Body, State, Task, TaskId, Value};
 use super::time::{Now, ProcessTime};
 use crate::engine::error::message as panic_message;
 
@@ -40,14 +40,15 @@ fn run<T: ProcessTime>(may_advance: bool) {
     loop {
         let next = with_current(
             #[inline(always)]
-            |runtime| match suspended.take() {
-                Some(running) => switch::<T>(runtime, running, may_advance),
-                None => None,
-            }
-            .or_else(
-                #[inline(always)]
-                || Some(start(next_task::<T>(runtime, may_advance)?, runtime)),
-            ),
+            |runtime| {
+                if let Some(suspended) = suspended.take()
+                    && let Some(next) = switch::<T>(runtime, suspended, may_advance)
+                {
+                    return Some(next);
+                }
+                let id = next_task::<T>(runtime, may_advance)?;
+                Some(start(runtime, id))
+            },
         );
         suspended = match next {
             Some((id, Some(future))) => resume(id, future, &mut cx),
@@ -60,7 +61,8 @@ fn run<T: ProcessTime>(may_advance: bool) {
     }
 }
 
-/// Ends the turn of a task that is pending. It gives the next task too, if that comes at no cost.
+/// Ends the turn of a task that is pending. If it sleeps, and only timers are left, this starts the next
+/// turn too.
 #[inline(always)]
 fn switch<T: ProcessTime>(
     runtime: &mut Runtime,
@@ -73,7 +75,7 @@ fn switch<T: ProcessTime>(
             Some(Successor::Same) => return Some((id, Some(future))),
             Some(Successor::Other(next)) => {
                 scheduler.task(id).suspend(future).wakeups += 1;
-                return Some(start(next, runtime));
+                return Some(start(runtime, next));
             }
             None => {}
         }
@@ -107,7 +109,7 @@ fn next_task<T: ProcessTime>(runtime: &mut Runtime, may_advance: bool) -> Option
 
 /// Makes a task the running one. Its future comes with it if it is alive.
 #[inline(always)]
-fn start(id: TaskId, runtime: &mut Runtime) -> (TaskId, Option<Future>) {
+fn start(runtime: &mut Runtime, id: TaskId) -> (TaskId, Option<Future>) {
     runtime.scheduler.running = Some(id);
     let task = runtime.scheduler.task(id);
     task.wakeups -= 1;
@@ -192,20 +194,25 @@ pub(super) fn fail(panic: Box<dyn Any + Send>) {
     with_current(|runtime| runtime.fail(kind));
 }
 
-/// Drops all processes, and then all objects, while their destructors can still use handles.
+/// Drops all processes, their outputs and interrupts, and then all objects, while their destructors can still use handles.
 pub(super) fn shut_down() {
-    let take_futures = |runtime: &mut Runtime| {
-        let tasks = &mut runtime.scheduler.tasks;
-        let ids = Vec::from_iter(tasks.indices());
-        Vec::from_iter(ids.into_iter().filter_map(|id| tasks[id].body.take()))
-    };
-    with_current(take_futures).into_iter().for_each(discard);
+    discard_from_tasks(|task| task.body.take());
+    discard_from_tasks(|task| task.extras.take());
     for id in with_current(|runtime| runtime.objects.ids())
         .into_iter()
         .rev()
     {
         discard(with_current(|runtime| runtime.objects.remove(id)));
     }
+}
+
+fn discard_from_tasks<V>(take: fn(&mut Task) -> Option<V>) {
+    let take_all = |runtime: &mut Runtime| {
+        let tasks = &mut runtime.scheduler.tasks;
+        let ids = Vec::from_iter(tasks.indices());
+        Vec::from_iter(ids.into_iter().filter_map(|id| take(&mut tasks[id])))
+    };
+    with_current(take_all).into_iter().for_each(discard);
 }
 
 #[inline(always)]

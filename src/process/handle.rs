@@ -78,14 +78,18 @@ impl<O: Object> Handle<O> {
     /// As `try_with`, but fails the running process if it cannot.
     #[inline(always)]
     pub(super) fn with<R>(self, access: impl FnOnce(&mut O, &mut Scheduler) -> R) -> R {
-        self.try_with(access).unwrap_or_else(|| refuse(self.runtime, self.id))
+        self.try_with(access)
+            .unwrap_or_else(|| refuse(self.runtime, self.id))
     }
 
     /// As `with`, for the user's code, which can then use other handles.
     #[inline(always)]
     pub(super) fn lend<R>(self, access: impl FnOnce(&mut O) -> R) -> R {
         let take = |runtime: &mut Runtime| runtime.objects.get_mut(self.id)?.object.take();
-        let object = self.runtime.with(take).unwrap_or_else(|| refuse(self.runtime, self.id));
+        let object = self
+            .runtime
+            .with(take)
+            .unwrap_or_else(|| refuse(self.runtime, self.id));
         let (id, object) = (self.id, ManuallyDrop::new(Some(object)));
         let mut loan = Loan { id, object };
         let object = loan
@@ -103,7 +107,9 @@ impl<O: Object> Handle<O> {
             runtime.objects.get_mut(self.id)?.name = Some(name);
             Some(())
         };
-        self.runtime.with(rename).unwrap_or_else(|| refuse(self.runtime, self.id));
+        self.runtime
+            .with(rename)
+            .unwrap_or_else(|| refuse(self.runtime, self.id));
     }
 
     pub(super) fn free(self) {

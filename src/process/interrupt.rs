@@ -56,9 +56,13 @@ pub(super) async fn interruptible<F: Future>(
     runtime: RuntimeId,
     future: F,
 ) -> Result<F::Output, Interrupt> {
-    let section = runtime.with(Section::enter);
+    let mut section = runtime.with(Section::enter);
     let (mut future, mut later) = (pin!(future), pin!(next(runtime)));
     poll_fn(|cx| {
+        if runtime.with(|runtime| section.has_moved(runtime)) {
+            section = runtime.with(Section::enter);
+            later.set(next(runtime));
+        }
         // An interrupt beats a future that could end too, unless a section inside that can take it.
         if let Some(interrupt) = runtime.with(|runtime| take(runtime, section.depth)) {
             return Poll::Ready(Err(interrupt));
@@ -91,14 +95,22 @@ impl Section {
             depth: task.extras().interruptible_depth,
         }
     }
+
+    /// Whether its future has been handed to another process, whose interrupts it must then take.
+    fn has_moved(&self, runtime: &mut Runtime) -> bool {
+        let id = runtime::running(&runtime.scheduler);
+        runtime.scheduler.task(id).number != self.number
+    }
 }
 
 impl Drop for Section {
     fn drop(&mut self) {
         self.runtime.try_with(|runtime| {
             let task = runtime.scheduler.tasks.get_mut(self.task);
-            if let Some(task) = task.filter(|task| task.number == self.number) {
-                task.extras().interruptible_depth -= 1;
+            let task = task.filter(|task| task.number == self.number);
+            // It has none while the entity shuts down.
+            if let Some(extras) = task.and_then(|task| task.extras.as_mut()) {
+                extras.interruptible_depth -= 1;
             }
         });
     }

@@ -114,12 +114,12 @@ pub struct Process<T = ()> {
 
 impl<T> Process<T> {
     #[inline(always)]
-    pub(super) fn spawn<F>(runtime: &mut Runtime, future: F) -> Self
+    pub(super) fn spawn<F>(runtime: &mut Runtime, body: Pin<Box<Option<F>>>) -> Self
     where
         F: Future<Output = T> + Send + 'static,
         T: Send + 'static,
     {
-        let (task, number) = runtime.scheduler.spawn(future);
+        let (task, number) = runtime.scheduler.spawn(body);
         let runtime = runtime.id;
         Self {
             id: ProcessId {

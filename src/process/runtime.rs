@@ -160,8 +160,8 @@ impl RuntimeId {
         self.try_with(access).unwrap_or_else(|| refuse())
     }
 
-    /// As `with`, for a plain read. The cell is refilled before any branch, so the compiler can leave
-    /// out both writes to it.
+    /// As `with`, for a plain read. The cell is refilled before any branch, so the compiler can often
+    /// leave out both writes to it.
     #[inline(always)]
     pub(super) fn read<R>(self, read: impl FnOnce(&Runtime) -> R) -> R {
         let found = try_with_current(|runtime| (runtime.id, read(runtime)));

@@ -3,6 +3,7 @@
 use std::any::{Any, type_name};
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -24,7 +25,9 @@ pub(super) trait Body: Send {
 impl<F: Future<Output: Send + 'static> + Send + 'static> Body for Option<F> {
     #[inline]
     fn resume(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Value> {
-        let future = self.as_pin_mut().expect("a process that ended is not resumed");
+        let future = self
+            .as_pin_mut()
+            .expect("a process that ended is not resumed");
         future.poll(cx).map(|output| Box::new(output) as Value)
     }
 
@@ -54,16 +57,14 @@ impl SpareBodies {
         }
     }
 
-    /// A body for `future`, which is the last spare one if that is of its type.
+    /// An empty body, which is the last spare one if that is of this type.
     #[inline(always)]
-    pub(super) fn fill<F: 'static>(&mut self, future: F) -> Pin<Box<Option<F>>> {
+    pub(super) fn take<F: 'static>(&mut self) -> Pin<Box<Option<F>>> {
         let mut place: Option<Pin<Box<Option<F>>>> = None;
         if let Some(spare) = self.0.pop() {
             spare.move_to(&mut place);
         }
-        let mut body = place.unwrap_or_else(|| Box::pin(None));
-        body.set(Some(future));
-        body
+        place.unwrap_or_else(|| Box::pin(None))
     }
 }
 
@@ -113,9 +114,12 @@ pub(super) struct Extras {
 }
 
 impl Task {
-    /// A task whose first turn is queued. `F` is the type of its future.
+    /// A task whose first turn is queued.
     #[inline(always)]
-    pub(super) fn new<F>(body: Pin<Box<dyn Body>>, number: u64) -> Self {
+    pub(super) fn new<F>(body: Pin<Box<Option<F>>>, number: u64) -> Self
+    where
+        Option<F>: Body + 'static,
+    {
         Self {
             body: Some(body),
             number,
@@ -131,7 +135,7 @@ impl Task {
     #[inline(always)]
     pub(super) fn suspend(&mut self, future: Pin<Box<dyn Body>>) -> &mut Self {
         // It has been `None` since the future was taken, and this spares the check.
-        std::mem::forget(self.body.replace(future));
+        mem::forget(self.body.replace(future));
         self
     }
 

@@ -110,7 +110,7 @@ impl Timers {
         replace_last(&mut self.near, deadline, sleeper);
     }
 
-    /// As `set_reserved` and then `fire`, in a third of the time. It gives the time that fired, with its
+    /// As `set_reserved` and then `fire`, with no change in the number of timers. It gives the time that fired, with its
     /// sleeper unless that is the reserved timer's.
     #[inline(always)]
     pub(super) fn set_reserved_and_fire(
@@ -152,13 +152,12 @@ impl Timers {
     #[inline(always)]
     pub(super) fn fire_if(&mut self, is_due: impl FnOnce(u64) -> bool) -> Option<Sleeper> {
         match self.near.last() {
-            Some(&(deadline, sleeper)) if deadline.time <= self.far_time => {
-                is_due(deadline.time).then(|| {
+            Some(&(deadline, sleeper)) if deadline.time <= self.far_time => is_due(deadline.time)
+                .then(|| {
                     self.near.pop();
                     self.fired = deadline;
                     sleeper
-                })
-            }
+                }),
             _ if !self.far.is_empty() && is_due(self.far_time) => self.fire_far(),
             _ => None,
         }
@@ -224,8 +223,15 @@ mod tests {
         };
         for step in 0..5000 {
             let wanted = [2, 4000, 4000, 30][step as usize / 200 % 4];
-            if map.len() < random.random_range(0..=wanted) {
-                let time = timers.fired.time + random.random_range(1..6);
+            let time = timers.fired.time + random.random_range(1..6);
+            if random.random_ratio(1, 8)
+                && let Some(timer) = timers.reserve(time)
+            {
+                all.push((timer, step));
+                map.insert((time, step), ());
+                let (time, other) = timers.set_reserved_and_fire(time, Sleeper::Task(step));
+                assert_eq!(map.pop_first(), Some(((time, other.map_or(step, id)), ())));
+            } else if map.len() < random.random_range(0..=wanted) {
                 all.push((timers.set(time, Sleeper::Task(step)), step));
                 map.insert((time, step), ());
             } else if random.random_ratio(1, 3) && !all.is_empty() {

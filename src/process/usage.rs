@@ -20,9 +20,9 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub(super) fn new(now: f64, used: f64, capacity: f64) -> Self {
+    pub(super) fn new(now: f64, capacity: f64) -> Self {
         Self {
-            used: Level::new(now, used),
+            used: Level::new(now, 0.0),
             capacity: Level::new(now, capacity),
             queue: Level::new(now, 0.0),
             served: 0,

@@ -1,6 +1,7 @@
 //! Spawning, interrupting, cancelling, signals and conditions.
 
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use cotick::process::{self, Shared, all_of};
@@ -199,4 +200,31 @@ fn everything_can_carry_a_string_literal() {
         all_of([env.spawn(async move { word })]).await
     });
     assert_eq!(word, [Some("a")]);
+}
+
+#[test]
+fn an_interrupt_that_was_never_taken_is_dropped_while_its_handles_work() {
+    let inner = async |env: Env| {
+        let turn = env.resource(1).acquire().await;
+        env.spawn(env.sleep(10)).interrupt(turn);
+    };
+    // Dropped any later, the grant would be a foreign handle in this process.
+    run(async move |_: Env| run(inner));
+}
+
+#[test]
+fn a_future_is_dropped_as_its_process_ends_though_its_memory_is_kept() {
+    run(async |env: Env| {
+        let token = Arc::new(());
+        for round in 0..6 {
+            let held = Arc::clone(&token);
+            // Unlike an `async` block, this still has what it holds when it is ready.
+            let holder = std::future::poll_fn(move |_| Poll::Ready(Arc::strong_count(&held)));
+            assert_eq!(env.spawn(holder).await, Some(2));
+            assert_eq!(Arc::strong_count(&token), 1);
+            if round % 2 == 0 {
+                assert_eq!(env.spawn(async move { round }).await, Some(round));
+            }
+        }
+    });
 }

@@ -57,3 +57,21 @@ fn a_long_run_takes_no_more_than_a_short_one() {
     };
     assert_eq!(peak(5000), peak(500));
 }
+
+#[test]
+fn a_process_for_each_customer_allocates_nothing_for_each() {
+    let allocations = |customers| {
+        let main = async move |env: Env| {
+            let desk = env.resource(1);
+            for _ in 0..customers {
+                env.spawn(async move {
+                    let _turn = desk.acquire().await;
+                    env.sleep(1).await;
+                });
+                env.sleep(1).await;
+            }
+        };
+        allocation_counter::measure(|| run(main)).count_total
+    };
+    assert_eq!(allocations(1000), allocations(100));
+}

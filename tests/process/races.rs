@@ -163,3 +163,41 @@ fn an_interrupt_beats_a_request_that_could_be_served() {
         assert_eq!(worker.await, Some([None, None, Some('x')]));
     });
 }
+
+#[test]
+fn a_pending_all_of_can_move_to_another_process() {
+    run(async |env: Env| {
+        let mut sleeps = Box::pin(all_of([5, 9].map(|delay| env.sleep(delay))));
+        assert_eq!(env.within(6, &mut sleeps).await, None);
+        assert_eq!(env.spawn(sleeps).await, Some(vec![(); 2]));
+        assert_eq!(env.now(), 9);
+    });
+}
+
+#[test]
+fn a_pending_interruptible_wait_takes_the_interrupts_of_its_new_process() {
+    run(async |env: Env| {
+        let mut nap = Box::pin(env.interruptible(env.sleep(10)));
+        assert!(env.within(1, &mut nap).await.is_none());
+        let sleeper = env.spawn(nap);
+        env.sleep(1).await;
+        sleeper.interrupt(());
+        assert!(sleeper.await.unwrap().is_err());
+        assert_eq!(env.now(), 2);
+    });
+}
+
+#[test]
+fn a_sleep_counts_from_the_turn_that_first_polls_it() {
+    run(async |env: Env| {
+        let starter = env.spawn(async move {
+            let mut sleep = env.sleep(5);
+            first(&mut sleep, async {}).await;
+            let own = env.waiting().pop().unwrap();
+            assert_eq!(own.target, "time 5");
+            Some(sleep)
+        });
+        starter.await.flatten().unwrap().await;
+        assert_eq!(env.now(), 5);
+    });
+}

@@ -127,15 +127,21 @@ fn finite<T: ProcessTime>(time: T) -> Option<u64> {
 /// Processes and random numbers.
 impl<M, W> Env<M, W> {
     /// Starts a process, which first runs when the caller next waits.
-    #[inline]
+    #[inline(always)]
     #[doc(alias = "process")]
     pub fn spawn<F>(self, future: F) -> Process<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
+        let mut body = self.runtime.with(
+            #[inline(always)]
+            |runtime| runtime.scheduler.spare_bodies.take(),
+        );
+        // Outside the closures, each of which would copy a large future in a debug build.
+        body.set(Some(future));
         self.runtime.with(
             #[inline(always)]
-            |runtime| Process::spawn(runtime, future),
+            |runtime| Process::spawn(runtime, body),
         )
     }
 

@@ -180,7 +180,12 @@ impl Grant {
                     }
                 });
             };
-            watch(handle.runtime, Target::Preemption(handle.id.index()), enlist).await;
+            watch(
+                handle.runtime,
+                Target::Preemption(handle.id.index()),
+                enlist,
+            )
+            .await;
         }
     }
 }

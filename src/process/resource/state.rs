@@ -63,7 +63,7 @@ impl State {
             waiters: Queue::default(),
             holders: Queue::default(),
             preempted: Queue::default(),
-            usage: Usage::new(now, 0.0, capacity.into()),
+            usage: Usage::new(now, capacity.into()),
         }
     }
 

@@ -10,9 +10,10 @@ mod waits;
 use std::collections::VecDeque;
 use std::mem;
 use std::num::NonZeroU64;
+use std::pin::Pin;
 
 use super::slots::Slots;
-use super::task::{Extras, SpareBodies, State, Task, TaskId, Value, WaitId, Watchers};
+use super::task::{Body, Extras, SpareBodies, State, Task, TaskId, Value, WaitId, Watchers};
 use super::time::{Clock, Now};
 use super::timers::Timers;
 use rounds::Rounds;
@@ -64,13 +65,13 @@ impl Scheduler {
 
     /// Returns the new task and its number.
     #[inline(always)]
-    pub(super) fn spawn<F>(&mut self, future: F) -> (TaskId, u64)
+    pub(super) fn spawn<F>(&mut self, body: Pin<Box<Option<F>>>) -> (TaskId, u64)
     where
-        F: Future<Output: Send + 'static> + Send + 'static,
+        Option<F>: Body + 'static,
     {
-        let (body, number) = (self.spare_bodies.fill(future), self.spawned);
+        let number = self.spawned;
         self.spawned += 1;
-        let task = self.tasks.insert(|| Task::new::<F>(body, number));
+        let task = self.tasks.insert(|| Task::new(body, number));
         self.urgent.push_back(task);
         (task, number)
     }

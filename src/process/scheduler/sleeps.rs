@@ -76,7 +76,9 @@ impl Scheduler {
         self.reserved_sleep = None;
         let (time, other) = self.timers.set_reserved_and_fire(end, Sleeper::Task(task));
         self.now = Now::new::<T>(time);
-        Some(other.map_or(Successor::Same, |other| Successor::Other(self.task_of(other))))
+        Some(other.map_or(Successor::Same, |other| {
+            Successor::Other(self.task_of(other))
+        }))
     }
 
     /// The task that a timer resumes as it fires.

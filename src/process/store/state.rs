@@ -40,7 +40,7 @@ impl<T> State<T> {
             reserved_items: Queue::default(),
             putters: Queue::default(),
             reserved_room: 0,
-            usage: Usage::new(now, 0.0, capacity.map_or(f64::INFINITY, |most| most as f64)),
+            usage: Usage::new(now, capacity.map_or(f64::INFINITY, |most| most as f64)),
         }
     }
 
