@@ -127,21 +127,24 @@ fn finite<T: ProcessTime>(time: T) -> Option<u64> {
 /// Processes and random numbers.
 impl<M, W> Env<M, W> {
     /// Starts a process, which first runs when the caller next waits.
-    #[inline(always)]
+    #[inline]
     #[doc(alias = "process")]
     pub fn spawn<F>(self, future: F) -> Process<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let mut body = self.runtime.with(
-            #[inline(always)]
-            |runtime| runtime.scheduler.spare_bodies.take(),
-        );
-        // Outside the closures, each of which would copy a large future in a debug build.
-        body.set(Some(future));
+        // A debug build would copy a large future onto the stack at each call on its way to a spare body.
+        if const { size_of::<F>() > 4096 } {
+            let body = Box::pin(Some(future));
+            return self.runtime.with(|runtime| Process::spawn(runtime, body));
+        }
         self.runtime.with(
             #[inline(always)]
-            |runtime| Process::spawn(runtime, body),
+            |runtime| {
+                let mut body = runtime.scheduler.spare_bodies.take();
+                body.set(Some(future));
+                Process::spawn(runtime, body)
+            },
         )
     }
 
