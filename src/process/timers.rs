@@ -28,14 +28,6 @@ pub(super) struct Timer {
     key: Option<QueueKey>,
 }
 
-impl Timer {
-    #[inline(always)]
-    fn near(deadline: Deadline) -> Self {
-        let key = None;
-        Self { deadline, key }
-    }
-}
-
 /// The first timers go in a sorted vector. For a few, that takes a third of the instructions of the general
 /// queue. For some dozens it takes a twentieth of the memory, so that many entities fit in the cache.
 ///
@@ -93,7 +85,8 @@ impl Timers {
     pub(super) fn reserve(&mut self, time: u64) -> Option<Timer> {
         (self.near.len() < MOST_NEAR && time < self.far_time).then(|| {
             self.set += 1;
-            Timer::near(self.latest(time))
+            let (deadline, key) = (self.latest(time), None);
+            Timer { deadline, key }
         })
     }
 
@@ -110,8 +103,8 @@ impl Timers {
         replace_last(&mut self.near, deadline, sleeper);
     }
 
-    /// As `set_reserved` and then `fire`, with no change in the number of timers. It gives the time that fired, with its
-    /// sleeper unless that is the reserved timer's.
+    /// As `set_reserved` and then firing, with no change in the number of timers. It gives the time
+    /// that fired, with its sleeper unless that is the reserved timer's.
     #[inline(always)]
     pub(super) fn set_reserved_and_fire(
         &mut self,
@@ -152,12 +145,12 @@ impl Timers {
     #[inline(always)]
     pub(super) fn fire_if(&mut self, is_due: impl FnOnce(u64) -> bool) -> Option<Sleeper> {
         match self.near.last() {
-            Some(&(deadline, sleeper)) if deadline.time <= self.far_time => is_due(deadline.time)
-                .then(|| {
-                    self.near.pop();
-                    self.fired = deadline;
-                    sleeper
-                }),
+            Some(&(deadline, sleeper)) if deadline.time <= self.far_time => {
+                is_due(deadline.time).then_some(())?;
+                self.near.pop();
+                self.fired = deadline;
+                Some(sleeper)
+            }
             _ if !self.far.is_empty() && is_due(self.far_time) => self.fire_far(),
             _ => None,
         }

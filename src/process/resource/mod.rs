@@ -180,12 +180,8 @@ impl Grant {
                     }
                 });
             };
-            watch(
-                handle.runtime,
-                Target::Preemption(handle.id.index()),
-                enlist,
-            )
-            .await;
+            let target = Target::Preemption(handle.id.index());
+            watch(handle.runtime, target, enlist).await;
         }
     }
 }

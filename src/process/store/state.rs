@@ -257,6 +257,7 @@ impl<T> Give<T> {
     fn hand_over(&mut self, scheduler: &mut Scheduler, state: &mut State<T>) {
         let item = self.item.take().expect("a put is not polled after its end");
         let position = state.arrivals.next(self.priority);
+        // Unlike an item that a get gives back, this one is the latest to arrive.
         if state.getters.is_empty() {
             state.items.push(position, item);
         } else {
