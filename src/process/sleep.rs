@@ -27,8 +27,10 @@ enum State {
     Endless,
     /// The usual way to wait: its timer resumes its task.
     Direct(TaskId, Timer),
-    /// For a sleep with no delay or no end, or one that is polled with a combinator's waker.
-    Registered(WaitId, Option<Timer>),
+    /// For a sleep that is polled with a combinator's waker.
+    Timed(WaitId, Timer),
+    /// For a sleep with no delay or no end. An `Option<Timer>` above would make every sleep larger.
+    Untimed(WaitId),
 }
 
 impl Sleep {
@@ -62,15 +64,18 @@ impl Sleep {
                     scheduler.cancel_timer(&timer);
                     Some(timer.deadline.time)
                 }
-                State::Registered(wait, _) if scheduler.poll(wait, cx.waker()) => {
+                State::Timed(wait, _) | State::Untimed(wait) => {
+                    if !scheduler.poll(wait, cx.waker()) {
+                        return Poll::Pending;
+                    }
                     self.state = State::Until(scheduler.now.ordinal);
                     return Poll::Ready(());
                 }
-                State::Registered(..) => return Poll::Pending,
             };
             let target = end.map_or(Target::Never, |_| Target::Time);
             let wait = scheduler.register(running, target, cx.waker());
-            self.state = State::Registered(wait, end.and_then(|end| scheduler.wake_at(wait, end)));
+            let timer = end.and_then(|end| scheduler.wake_at(wait, end));
+            self.state = timer.map_or(State::Untimed(wait), |timer| State::Timed(wait, timer));
             Poll::Pending
         })
     }
@@ -80,10 +85,11 @@ impl Sleep {
         self.runtime.try_with(|runtime| match &self.state {
             State::Until(_) | State::Endless => {}
             State::Direct(_, timer) => runtime.scheduler.cancel_timer(timer),
-            State::Registered(wait, timer) => {
-                timer.inspect(|timer| runtime.scheduler.cancel_timer(timer));
+            State::Timed(wait, timer) => {
+                runtime.scheduler.cancel_timer(timer);
                 runtime.scheduler.deregister(*wait);
             }
+            State::Untimed(wait) => runtime.scheduler.deregister(*wait),
         });
     }
 }
@@ -120,7 +126,7 @@ impl Future for Sleep {
 impl Drop for Sleep {
     #[inline(always)]
     fn drop(&mut self) {
-        if matches!(self.state, State::Direct(..) | State::Registered(..)) {
+        if !matches!(self.state, State::Until(_) | State::Endless) {
             self.cancel();
         }
     }
