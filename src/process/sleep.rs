@@ -47,10 +47,6 @@ impl Sleep {
             let running = runtime::running(&runtime.scheduler);
             let scheduler = &mut runtime.scheduler;
             let end = match self.state {
-                State::Until(end) if end > scheduler.now.ordinal && is_root(cx.waker()) => {
-                    self.state = State::Direct(running, scheduler.sleep(running, end));
-                    return Poll::Pending;
-                }
                 State::Until(end) => Some(end),
                 State::Endless => None,
                 State::Direct(_, timer) if scheduler.timers.has_fired(&timer) => {

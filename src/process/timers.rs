@@ -74,9 +74,7 @@ impl Timers {
             self.set_reserved(time, sleeper);
             return timer;
         }
-        let key = Some(self.set_far(time, sleeper));
-        let deadline = self.latest(time);
-        Timer { deadline, key }
+        self.set_far(time, sleeper)
     }
 
     /// The first half of `set`, if the timer would be near. Before another is set or fires, it must go to
@@ -126,8 +124,16 @@ impl Timers {
         }
     }
 
+    /// As `set`, for a timer that could not be reserved.
+    #[inline(always)]
+    pub(super) fn set_far(&mut self, time: u64, sleeper: Sleeper) -> Timer {
+        let key = Some(self.enqueue_far(time, sleeper));
+        let deadline = self.latest(time);
+        Timer { deadline, key }
+    }
+
     #[inline(never)]
-    fn set_far(&mut self, time: u64, sleeper: Sleeper) -> QueueKey {
+    fn enqueue_far(&mut self, time: u64, sleeper: Sleeper) -> QueueKey {
         self.set += 1;
         self.far_time = self.far_time.min(time);
         self.far.enqueue((self.set, sleeper), time)

@@ -20,22 +20,26 @@ pub(in crate::process) enum Successor {
 }
 
 impl Scheduler {
-    /// Has the running task sleep until the time with this ordinal, if its timer can be reserved.
+    /// Has the running task sleep until the time with this ordinal, unless that has come.
     #[inline(always)]
     pub(in crate::process) fn try_sleep(&mut self, end: u64) -> Option<(TaskId, Timer)> {
-        if end <= self.now.ordinal || self.reserved_sleep.is_some() {
-            return None;
+        let task = self.running.filter(|_| end > self.now.ordinal)?;
+        if self.reserved_sleep.is_some() {
+            self.set_earlier_sleep();
         }
-        let sleep = (self.running?, self.timers.reserve(end)?);
-        self.reserved_sleep = NonZeroU64::new(end);
-        Some(sleep)
+        if let Some(timer) = self.timers.reserve(end) {
+            self.reserved_sleep = NonZeroU64::new(end);
+            return Some((task, timer));
+        }
+        self.task(task).wakeups += 1;
+        Some((task, self.timers.set_far(end, Sleeper::Task(task))))
     }
 
-    /// Has a task sleep until the time with this ordinal, which is after the present.
-    #[inline]
-    pub(in crate::process) fn sleep(&mut self, task: TaskId, end: u64) -> Timer {
-        self.task(task).wakeups += 1;
-        self.set_timer(end, Sleeper::Task(task))
+    /// As `set_reserved_sleep`, out of the way of the turns that have only one sleep.
+    #[cold]
+    #[inline(never)]
+    fn set_earlier_sleep(&mut self) {
+        self.set_reserved_sleep();
     }
 
     #[inline]
