@@ -1,15 +1,14 @@
 //! Runs the turns of the current runtime.
 
 use std::any::Any;
-use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use super::error::ProcessErrorKind;
 use super::runtime::{Runtime, with_current};
-use super::scheduler::{ROOT_WAKER, Scheduler, Turn};
-use super::task::{Body, State, TaskId, Value};
+use super::scheduler::{ROOT_WAKER, Scheduler, Successor, Turn};
+use super::task::{Body, State, Task, TaskId, Value};
 use super::time::{Now, ProcessTime};
 use crate::engine::error::message as panic_message;
 
@@ -22,23 +21,37 @@ pub(super) fn set_time<T: ProcessTime>(scheduler: &mut Scheduler, time: T) {
     scheduler.rounds.restart();
 }
 
-/// Takes turns until none is left at the present time. `advance` is then given the next timer's time,
-/// and says whether to go on from there.
-#[inline]
-pub(super) fn run<T: ProcessTime>(mut advance: impl FnMut(T) -> bool) {
+/// Takes turns until none is left at the present time.
+#[inline(never)]
+pub(super) fn run_present<T: ProcessTime>() {
+    run::<T>(false);
+}
+
+/// Takes turns, and moves on in time, until none is left or the runtime needs attention.
+#[inline(never)]
+pub(super) fn run_ahead<T: ProcessTime>() {
+    run::<T>(true);
+}
+
+#[inline(always)]
+fn run<T: ProcessTime>(may_advance: bool) {
+    let mut cx = Context::from_waker(ROOT_WAKER);
     let mut suspended = None;
     loop {
         let next = with_current(
             #[inline(always)]
             |runtime| {
-                if let Some((id, future)) = suspended.take() {
-                    suspend(runtime, id, future);
+                if let Some(suspended) = suspended.take()
+                    && let Some(next) = switch::<T>(runtime, suspended, may_advance)
+                {
+                    return Some(next);
                 }
-                next_task(runtime, &mut advance)
+                let id = next_task::<T>(runtime, may_advance)?;
+                Some(start(runtime, id))
             },
         );
         suspended = match next {
-            Some((id, Some(future))) => resume(id, future),
+            Some((id, Some(future))) => resume(id, future, &mut cx),
             Some((id, None)) => {
                 end_early(id);
                 None
@@ -48,34 +61,39 @@ pub(super) fn run<T: ProcessTime>(mut advance: impl FnMut(T) -> bool) {
     }
 }
 
+/// Ends the turn of a task that is pending. If it sleeps, and only timers are left, this starts the next
+/// turn too.
 #[inline(always)]
-fn suspend(runtime: &mut Runtime, id: TaskId, future: Future) {
-    let task = runtime.scheduler.task(id);
-    // It has been `None` since the future was taken, and this spares the check.
-    mem::forget(task.body.replace(future));
-    if task.wakeups == 0 {
+fn switch<T: ProcessTime>(
+    runtime: &mut Runtime,
+    (id, future): (TaskId, Future),
+    may_advance: bool,
+) -> Option<(TaskId, Option<Future>)> {
+    let scheduler = &mut runtime.scheduler;
+    if may_advance && !runtime.needs_attention {
+        match scheduler.advance_from_sleep::<T>(id) {
+            Some(Successor::Same) => return Some((id, Some(future))),
+            Some(Successor::Other(next)) => {
+                scheduler.task(id).suspend(future).wakeups += 1;
+                return Some(start(runtime, next));
+            }
+            None => {}
+        }
+    }
+    scheduler.set_reserved_sleep();
+    if scheduler.task(id).suspend(future).wakeups == 0 {
         runtime.fail(ProcessErrorKind::ForeignFuture);
         runtime.scheduler.cancel(id);
     }
+    None
 }
 
-/// Makes the next task the running one. Its future comes with it if it is alive.
 #[inline(always)]
-fn next_task<T: ProcessTime>(
-    runtime: &mut Runtime,
-    advance: &mut impl FnMut(T) -> bool,
-) -> Option<(TaskId, Option<Future>)> {
-    let id = loop {
-        let turn = runtime.scheduler.next_turn(
-            #[inline(always)]
-            |time| {
-                let may_advance = !runtime.needs_attention && advance(T::from_ordinal(time));
-                may_advance.then(|| Now::new::<T>(time))
-            },
-        );
-        match turn {
-            Some(Turn::Task(id)) => break id,
-            Some(Turn::Livelock(id)) => break end_livelock(runtime, id),
+fn next_task<T: ProcessTime>(runtime: &mut Runtime, may_advance: bool) -> Option<TaskId> {
+    loop {
+        match (runtime.scheduler).next_turn::<T>(may_advance && !runtime.needs_attention) {
+            Some(Turn::Task(id)) => return Some(id),
+            Some(Turn::Livelock(id)) => return Some(end_livelock(runtime, id)),
             Some(Turn::Dispatch(index)) => {
                 if let Some(object) = runtime.objects.at(index) {
                     object.dispatch(&mut runtime.scheduler);
@@ -86,11 +104,16 @@ fn next_task<T: ProcessTime>(
                 return None;
             }
         }
-    };
+    }
+}
+
+/// Makes a task the running one. Its future comes with it if it is alive.
+#[inline(always)]
+fn start(runtime: &mut Runtime, id: TaskId) -> (TaskId, Option<Future>) {
     runtime.scheduler.running = Some(id);
     let task = runtime.scheduler.task(id);
     task.wakeups -= 1;
-    Some((id, task.body.take_if(|_| task.state == State::Alive)))
+    (id, task.body.take_if(|_| task.state == State::Alive))
 }
 
 #[cold]
@@ -103,20 +126,22 @@ fn end_livelock(runtime: &mut Runtime, id: TaskId) -> TaskId {
 
 /// Returns the task and its future if that is pending.
 #[inline(always)]
-fn resume(id: TaskId, mut future: Future) -> Option<(TaskId, Future)> {
-    let mut cx = Context::from_waker(ROOT_WAKER);
+fn resume(id: TaskId, mut future: Future, cx: &mut Context<'_>) -> Option<(TaskId, Future)> {
     match catch(
         #[inline(always)]
-        || future.as_mut().resume(&mut cx),
+        || future.as_mut().resume(cx),
     ) {
         Ok(Poll::Pending) => return Some((id, future)),
         Ok(Poll::Ready(output)) => finish(id, Some(future), Some(output)),
-        Err(panic) => {
-            fail(panic);
-            finish(id, Some(future), None);
-        }
+        Err(panic) => end_in_panic(id, future, panic),
     }
     None
+}
+
+#[cold]
+fn end_in_panic(id: TaskId, future: Future, panic: Box<dyn Any + Send>) {
+    fail(panic);
+    finish(id, Some(future), None);
 }
 
 /// The turn of a task that was cancelled, or has ended already.
@@ -130,22 +155,24 @@ fn end_early(id: TaskId) {
 }
 
 /// Ends the running process. Its destructors run first, so that those who wait see all of it done.
-#[inline(never)]
-fn finish(id: TaskId, future: Option<Future>, mut output: Option<Value>) {
-    discard(future);
-    let extras = with_current(|runtime| {
-        let task = runtime.scheduler.task(id);
-        runtime.needs_attention |= task.number == 0;
-        if mem::replace(&mut task.state, State::Ended) == State::Alive && task.is_joinable {
-            task.extras().output = output.take();
-        }
-        if let Some(extras) = &mut task.extras {
-            let watchers = mem::take(&mut extras.end_watchers);
-            runtime.scheduler.wake_all(watchers);
-        }
-        runtime.scheduler.running = None;
-        runtime.scheduler.collect(id)
-    });
+#[inline(always)]
+fn finish(id: TaskId, mut future: Option<Future>, mut output: Option<Value>) {
+    if let Some(future) = &mut future
+        && let Err(panic) = catch(|| future.as_mut().clear())
+    {
+        fail(panic);
+    }
+    let extras = with_current(
+        #[inline(always)]
+        |runtime| {
+            let scheduler = &mut runtime.scheduler;
+            if let Some(future) = future {
+                scheduler.spare_bodies.keep(future);
+            }
+            runtime.needs_attention |= scheduler.task(id).number == 0;
+            scheduler.end(id, &mut output)
+        },
+    );
     discard(output);
     if let Some(extras) = extras {
         discard(extras);
@@ -167,20 +194,25 @@ pub(super) fn fail(panic: Box<dyn Any + Send>) {
     with_current(|runtime| runtime.fail(kind));
 }
 
-/// Drops all processes, and then all objects, while their destructors can still use handles.
+/// Drops all processes, their outputs and interrupts, and then all objects, while their destructors can still use handles.
 pub(super) fn shut_down() {
-    let take_futures = |runtime: &mut Runtime| {
-        let tasks = &mut runtime.scheduler.tasks;
-        let ids = Vec::from_iter(tasks.indices());
-        Vec::from_iter(ids.into_iter().filter_map(|id| tasks[id].body.take()))
-    };
-    with_current(take_futures).into_iter().for_each(discard);
+    discard_from_tasks(|task| task.body.take());
+    discard_from_tasks(|task| task.extras.take());
     for id in with_current(|runtime| runtime.objects.ids())
         .into_iter()
         .rev()
     {
         discard(with_current(|runtime| runtime.objects.remove(id)));
     }
+}
+
+fn discard_from_tasks<V>(take: fn(&mut Task) -> Option<V>) {
+    let take_all = |runtime: &mut Runtime| {
+        let tasks = &mut runtime.scheduler.tasks;
+        let ids = Vec::from_iter(tasks.indices());
+        Vec::from_iter(ids.into_iter().filter_map(|id| take(&mut tasks[id])))
+    };
+    with_current(take_all).into_iter().for_each(discard);
 }
 
 #[inline(always)]

@@ -31,11 +31,23 @@ struct Loan {
     object: ManuallyDrop<Option<Box<dyn Object>>>,
 }
 
-impl Drop for Loan {
+impl Loan {
     #[inline(always)]
+    fn put_back(&mut self) {
+        let (id, object) = (self.id, self.object.take());
+        runtime::with_current(|runtime| runtime.objects.put_back(id, object));
+    }
+
+    /// As dropping it, but inlined.
+    #[inline(always)]
+    fn end(self) {
+        ManuallyDrop::new(self).put_back();
+    }
+}
+
+impl Drop for Loan {
     fn drop(&mut self) {
-        let object = self.object.take();
-        runtime::with_current(|runtime| runtime.objects.put_back(self.id, object));
+        self.put_back();
     }
 }
 
@@ -66,35 +78,28 @@ impl<O: Object> Handle<O> {
     /// As `try_with`, but fails the running process if it cannot.
     #[inline(always)]
     pub(super) fn with<R>(self, access: impl FnOnce(&mut O, &mut Scheduler) -> R) -> R {
-        self.try_with(access).unwrap_or_else(|| self.refuse())
+        self.try_with(access)
+            .unwrap_or_else(|| refuse(self.runtime, self.id))
     }
 
     /// As `with`, for the user's code, which can then use other handles.
     #[inline(always)]
     pub(super) fn lend<R>(self, access: impl FnOnce(&mut O) -> R) -> R {
         let take = |runtime: &mut Runtime| runtime.objects.get_mut(self.id)?.object.take();
-        let object = self.runtime.with(take).unwrap_or_else(|| self.refuse());
+        let object = self
+            .runtime
+            .with(take)
+            .unwrap_or_else(|| refuse(self.runtime, self.id));
         let (id, object) = (self.id, ManuallyDrop::new(Some(object)));
         let mut loan = Loan { id, object };
         let object = loan
             .object
             .as_deref_mut()
             .map(|object| object as &mut dyn Any);
-        access(
-            object
-                .and_then(|object| object.downcast_mut())
-                .expect("a handle has its object's type"),
-        )
-    }
-
-    #[cold]
-    fn refuse(self) -> ! {
-        let exists = (self.runtime).with(|runtime| runtime.objects.get_mut(self.id).is_some());
-        raise(if exists {
-            ProcessErrorKind::InUse
-        } else {
-            ProcessErrorKind::Freed
-        })
+        let object = object.and_then(|object| object.downcast_mut());
+        let result = access(object.expect("a handle has its object's type"));
+        loan.end();
+        result
     }
 
     pub(super) fn set_name(self, name: Cow<'static, str>) {
@@ -102,7 +107,9 @@ impl<O: Object> Handle<O> {
             runtime.objects.get_mut(self.id)?.name = Some(name);
             Some(())
         };
-        self.runtime.with(rename).unwrap_or_else(|| self.refuse());
+        self.runtime
+            .with(rename)
+            .unwrap_or_else(|| refuse(self.runtime, self.id));
     }
 
     pub(super) fn free(self) {
@@ -111,6 +118,18 @@ impl<O: Object> Handle<O> {
         }
         drop(self.runtime.with(|runtime| runtime.objects.remove(self.id)));
     }
+}
+
+/// Fails the running process for a handle whose object could not be reached.
+#[cold]
+#[inline(never)]
+fn refuse(runtime: RuntimeId, id: ObjectId) -> ! {
+    let exists = runtime.with(|runtime| runtime.objects.get_mut(id).is_some());
+    raise(if exists {
+        ProcessErrorKind::InUse
+    } else {
+        ProcessErrorKind::Freed
+    })
 }
 
 /// Gives a wrapper of a [`Handle`] what all have. Deriving would put bounds on its parameter.
@@ -155,7 +174,7 @@ macro_rules! impl_handle {
 
         impl$(<$item>)? std::fmt::Debug for $name$(<$item>)? {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_tuple(stringify!($name)).field(&self.0.id.index).finish()
+                f.debug_tuple(stringify!($name)).field(&self.0.id.index()).finish()
             }
         }
     };

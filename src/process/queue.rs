@@ -72,23 +72,30 @@ impl<V> Queue<V> {
         self.len == 0
     }
 
+    /// As `insert`, for a position that arrived after all the others of its priority.
     #[inline(always)]
-    pub(super) fn insert(&mut self, position: Position, value: V) {
-        self.len += 1;
-        let is_last = (self.plain.back()).is_none_or(|&(last, _)| last < position.arrival);
-        if position.priority == Priority::ZERO && is_last {
-            self.plain.push_back((position.arrival, Some(value)));
-        } else {
-            self.insert_anywhere(position, value);
+    pub(super) fn push(&mut self, position: Position, value: V) {
+        if position.priority != Priority::ZERO {
+            return self.push_prioritized((position, value));
         }
+        debug_assert!((self.plain.back()).is_none_or(|&(last, _)| last < position.arrival));
+        self.len += 1;
+        self.plain.push_back((position.arrival, Some(value)));
     }
 
+    /// It takes a new tuple, so that the caller's value need not be on the stack in the usual case too.
     #[inline(never)]
-    fn insert_anywhere(&mut self, position: Position, value: V) {
-        if position.priority != Priority::ZERO {
-            self.prioritized.insert(position, value);
-            return;
+    fn push_prioritized(&mut self, (position, value): (Position, V)) {
+        self.len += 1;
+        self.prioritized.insert(position, value);
+    }
+
+    pub(super) fn insert(&mut self, position: Position, value: V) {
+        let is_last = (self.plain.back()).is_none_or(|&(last, _)| last < position.arrival);
+        if is_last || position.priority != Priority::ZERO {
+            return self.push(position, value);
         }
+        self.len += 1;
         match self.search(position) {
             Ok(gap) => self.plain[gap].1 = Some(value),
             Err(index) => self.plain.insert(index, (position.arrival, Some(value))),

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 use super::runtime::{self, RuntimeId};
 use super::scheduler::{Target, is_root};
 use super::task::{TaskId, WaitId};
-use super::timers::{Sleeper, Timer};
+use super::timers::Timer;
 
 /// The future of [`Env::sleep`](super::Env::sleep). Its end is fixed when it is made, so `&mut sleep`
 /// can be the deadline of several races.
@@ -27,8 +27,10 @@ enum State {
     Endless,
     /// The usual way to wait: its timer resumes its task.
     Direct(TaskId, Timer),
-    /// For a sleep with no delay or no end, or one that is polled with a combinator's waker.
-    Registered(WaitId, Option<Timer>),
+    /// For a sleep that is polled with a combinator's waker.
+    Timed(WaitId, Timer),
+    /// For a sleep with no delay or no end. An `Option<Timer>` above would make every sleep larger.
+    Untimed(WaitId),
 }
 
 impl Sleep {
@@ -47,6 +49,10 @@ impl Sleep {
             let end = match self.state {
                 State::Until(end) => Some(end),
                 State::Endless => None,
+                State::Direct(_, timer) if scheduler.timers.has_fired(&timer) => {
+                    self.state = State::Until(timer.deadline.time);
+                    return Poll::Ready(());
+                }
                 State::Direct(task, _) if task == running && is_root(cx.waker()) => {
                     return Poll::Pending;
                 }
@@ -54,15 +60,18 @@ impl Sleep {
                     scheduler.cancel_timer(&timer);
                     Some(timer.deadline.time)
                 }
-                State::Registered(wait, _) if scheduler.poll(wait, cx.waker()) => {
+                State::Timed(wait, _) | State::Untimed(wait) => {
+                    if !scheduler.poll(wait, cx.waker()) {
+                        return Poll::Pending;
+                    }
                     self.state = State::Until(scheduler.now.ordinal);
                     return Poll::Ready(());
                 }
-                State::Registered(..) => return Poll::Pending,
             };
             let target = end.map_or(Target::Never, |_| Target::Time);
             let wait = scheduler.register(running, target, cx.waker());
-            self.state = State::Registered(wait, end.and_then(|end| scheduler.wake_at(wait, end)));
+            let timer = end.and_then(|end| scheduler.wake_at(wait, end));
+            self.state = timer.map_or(State::Untimed(wait), |timer| State::Timed(wait, timer));
             Poll::Pending
         })
     }
@@ -72,10 +81,11 @@ impl Sleep {
         self.runtime.try_with(|runtime| match &self.state {
             State::Until(_) | State::Endless => {}
             State::Direct(_, timer) => runtime.scheduler.cancel_timer(timer),
-            State::Registered(wait, timer) => {
-                timer.inspect(|timer| runtime.scheduler.cancel_timer(timer));
+            State::Timed(wait, timer) => {
+                runtime.scheduler.cancel_timer(timer);
                 runtime.scheduler.deregister(*wait);
             }
+            State::Untimed(wait) => runtime.scheduler.deregister(*wait),
         });
     }
 }
@@ -90,12 +100,7 @@ impl Future for Sleep {
             &mut State::Until(end) if is_root(cx.waker()) => {
                 let timer = runtime.try_with(
                     #[inline(always)]
-                    |runtime| {
-                        let scheduler = &mut runtime.scheduler;
-                        let task = scheduler.running.filter(|_| end > scheduler.now.ordinal)?;
-                        scheduler.task(task).wakeups += 1;
-                        Some((task, scheduler.timers.set(end, Sleeper::Task(task))))
-                    },
+                    |runtime| runtime.scheduler.try_sleep(end),
                 );
                 if let Some(Some((task, timer))) = timer {
                     *state = State::Direct(task, timer);
@@ -103,7 +108,7 @@ impl Future for Sleep {
                 }
             }
             State::Direct(_, timer)
-                if runtime.with(|runtime| runtime.scheduler.timers.has_fired(timer)) =>
+                if runtime.read(|runtime| runtime.scheduler.timers.has_just_fired(timer)) =>
             {
                 *state = State::Until(timer.deadline.time);
                 return Poll::Ready(());
@@ -117,7 +122,7 @@ impl Future for Sleep {
 impl Drop for Sleep {
     #[inline(always)]
     fn drop(&mut self) {
-        if matches!(self.state, State::Direct(..) | State::Registered(..)) {
+        if !matches!(self.state, State::Until(_) | State::Endless) {
             self.cancel();
         }
     }

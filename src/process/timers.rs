@@ -55,33 +55,86 @@ impl Default for Timers {
     }
 }
 
+/// Overwrites the last of `near` with a timer that was set after all of them, and sorts that in.
+#[inline(always)]
+fn replace_last(near: &mut [(Deadline, Sleeper)], deadline: Deadline, sleeper: Sleeper) {
+    let mut index = near.len() - 1;
+    while index > 0 && near[index - 1].0.time <= deadline.time {
+        near[index] = near[index - 1];
+        index -= 1;
+    }
+    near[index] = (deadline, sleeper);
+}
+
 impl Timers {
     /// `time` must be after that of every timer that has fired.
     #[inline(always)]
     pub(super) fn set(&mut self, time: u64, sleeper: Sleeper) -> Timer {
-        self.set += 1;
+        if let Some(timer) = self.reserve(time) {
+            self.set_reserved(time, sleeper);
+            return timer;
+        }
+        self.set_far(time, sleeper)
+    }
+
+    /// The first half of `set`, if the timer would be near. Before another is set or fires, it must go to
+    /// `set_reserved` or `set_reserved_and_fire`.
+    #[inline(always)]
+    pub(super) fn reserve(&mut self, time: u64) -> Option<Timer> {
+        (self.near.len() < MOST_NEAR && time < self.far_time).then(|| {
+            self.set += 1;
+            let (deadline, key) = (self.latest(time), None);
+            Timer { deadline, key }
+        })
+    }
+
+    #[inline(always)]
+    fn latest(&self, time: u64) -> Deadline {
         let serial = self.set;
-        let deadline = Deadline { time, serial };
-        if self.near.len() >= MOST_NEAR || time >= self.far_time {
-            let key = Some(self.set_far(time, sleeper));
-            return Timer { deadline, key };
-        }
+        Deadline { time, serial }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_reserved(&mut self, time: u64, sleeper: Sleeper) {
+        let deadline = self.latest(time);
         self.near.push((deadline, sleeper));
-        let near = &mut self.near[..];
-        let mut index = near.len() - 1;
-        while index > 0 && near[index - 1].0.time <= time {
-            near[index] = near[index - 1];
-            index -= 1;
-        }
-        near[index] = (deadline, sleeper);
-        Timer {
-            deadline,
-            key: None,
+        replace_last(&mut self.near, deadline, sleeper);
+    }
+
+    /// As `set_reserved` and then firing, with no change in the number of timers. It gives the time
+    /// that fired, with its sleeper unless that is the reserved timer's.
+    #[inline(always)]
+    pub(super) fn set_reserved_and_fire(
+        &mut self,
+        time: u64,
+        sleeper: Sleeper,
+    ) -> (u64, Option<Sleeper>) {
+        // The reserved timer is before all far ones, so none of those is first.
+        let deadline = self.latest(time);
+        match self.near.last() {
+            Some(&(first, other)) if first.time <= time => {
+                replace_last(&mut self.near, deadline, sleeper);
+                self.fired = first;
+                (first.time, Some(other))
+            }
+            _ => {
+                self.fired = deadline;
+                (time, None)
+            }
         }
     }
 
+    /// As `set`, for a timer that could not be reserved.
+    #[inline(always)]
+    pub(super) fn set_far(&mut self, time: u64, sleeper: Sleeper) -> Timer {
+        let key = Some(self.enqueue_far(time, sleeper));
+        let deadline = self.latest(time);
+        Timer { deadline, key }
+    }
+
     #[inline(never)]
-    fn set_far(&mut self, time: u64, sleeper: Sleeper) -> QueueKey {
+    fn enqueue_far(&mut self, time: u64, sleeper: Sleeper) -> QueueKey {
+        self.set += 1;
         self.far_time = self.far_time.min(time);
         self.far.enqueue((self.set, sleeper), time)
     }
@@ -94,15 +147,19 @@ impl Timers {
         }
     }
 
-    /// Removes the first timer.
+    /// Removes the first timer, if `is_due` accepts its time.
     #[inline(always)]
-    pub(super) fn fire(&mut self) -> Option<Sleeper> {
-        let first = self.near.pop_if(|first| first.0.time <= self.far_time);
-        let Some((deadline, sleeper)) = first else {
-            return self.fire_far();
-        };
-        self.fired = deadline;
-        Some(sleeper)
+    pub(super) fn fire_if(&mut self, is_due: impl FnOnce(u64) -> bool) -> Option<Sleeper> {
+        match self.near.last() {
+            Some(&(deadline, sleeper)) if deadline.time <= self.far_time => {
+                is_due(deadline.time).then_some(())?;
+                self.near.pop();
+                self.fired = deadline;
+                Some(sleeper)
+            }
+            _ if !self.far.is_empty() && is_due(self.far_time) => self.fire_far(),
+            _ => None,
+        }
     }
 
     #[inline(never)]
@@ -114,9 +171,14 @@ impl Timers {
     }
 
     /// For a timer that was not cancelled.
-    #[inline(always)]
     pub(super) fn has_fired(&self, timer: &Timer) -> bool {
         timer.deadline <= self.fired
+    }
+
+    /// Whether it has fired, and no other since.
+    #[inline(always)]
+    pub(super) fn has_just_fired(&self, timer: &Timer) -> bool {
+        timer.deadline.serial == self.fired.serial
     }
 
     /// Removes a timer, unless it has fired.
@@ -160,8 +222,15 @@ mod tests {
         };
         for step in 0..5000 {
             let wanted = [2, 4000, 4000, 30][step as usize / 200 % 4];
-            if map.len() < random.random_range(0..=wanted) {
-                let time = timers.fired.time + random.random_range(1..6);
+            let time = timers.fired.time + random.random_range(1..6);
+            if random.random_ratio(1, 8)
+                && let Some(timer) = timers.reserve(time)
+            {
+                all.push((timer, step));
+                map.insert((time, step), ());
+                let (time, other) = timers.set_reserved_and_fire(time, Sleeper::Task(step));
+                assert_eq!(map.pop_first(), Some(((time, other.map_or(step, id)), ())));
+            } else if map.len() < random.random_range(0..=wanted) {
                 all.push((timers.set(time, Sleeper::Task(step)), step));
                 map.insert((time, step), ());
             } else if random.random_ratio(1, 3) && !all.is_empty() {
@@ -170,7 +239,7 @@ mod tests {
                 assert_eq!(timers.has_fired(&timer), expected.is_none());
                 assert_eq!(timers.cancel(&timer).map(id), expected);
             } else {
-                let first = timers.next_time().zip(timers.fire().map(id));
+                let first = timers.next_time().zip(timers.fire_if(|_| true).map(id));
                 assert_eq!(first, map.pop_first().map(|(first, ())| first));
             }
         }

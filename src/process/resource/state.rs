@@ -63,7 +63,7 @@ impl State {
             waiters: Queue::default(),
             holders: Queue::default(),
             preempted: Queue::default(),
-            usage: Usage::new(now, 0.0, capacity.into()),
+            usage: Usage::new(now, capacity.into()),
         }
     }
 
@@ -81,14 +81,17 @@ impl State {
         self.dispatch(scheduler);
     }
 
-    /// Takes back a holder's units. If it had been preempted, that is returned.
+    /// Takes back a holder's units. It returns `false` if they have been preempted.
     #[inline(always)]
-    pub(super) fn release(&mut self, position: Position) -> Option<Preemption> {
-        let Some(holder) = self.holders.remove(position) else {
-            return self.preempted.remove(position);
-        };
-        self.in_use -= holder.units;
-        None
+    pub(super) fn release(&mut self, position: Position) -> bool {
+        let holder = self.holders.remove(position);
+        holder.map(|holder| self.in_use -= holder.units).is_some()
+    }
+
+    /// Removes the record of a preemption, and says whether its loser went on in ignorance of it.
+    #[cold]
+    pub(super) fn forget_preemption(&mut self, position: Position, now: f64) -> bool {
+        (self.preempted.remove(position)).is_some_and(|lost| !lost.is_noticed && lost.time < now)
     }
 
     /// How many units would have to be freed for this many to fit.
@@ -104,7 +107,7 @@ impl State {
             units,
             preemption_watchers: None,
         };
-        self.holders.insert(position, holder);
+        self.holders.push(position, holder);
     }
 
     /// Frees `shortfall` units from holders of a worse priority, the last in order first, or frees none.
@@ -158,6 +161,7 @@ impl Object for State {
     }
 
     fn dispatch(&mut self, scheduler: &mut Scheduler) {
+        self.measure(scheduler);
         while (self.in_use < self.capacity || self.has_had_preemptor)
             && let Some((position, waiter)) = self.waiters.first()
         {
@@ -176,7 +180,6 @@ impl Object for State {
             self.hold(position, units);
             scheduler.wake(wait);
         }
-        self.measure(scheduler);
     }
 
     fn reset_statistics(&mut self, now: f64) {
@@ -224,7 +227,7 @@ impl Claim for Demand {
             units: self.units,
             preempts: self.preempts,
         };
-        state.waiters.insert(position, waiter);
+        state.waiters.push(position, waiter);
         state.has_had_preemptor |= self.preempts;
         if self.preempts || state.in_use < state.capacity {
             state.dispatch(scheduler);
@@ -238,8 +241,8 @@ impl Claim for Demand {
     }
 
     fn withdraw(&mut self, state: &mut State, scheduler: &mut Scheduler, position: Position) {
-        if state.waiters.remove(position).is_none() {
-            state.release(position);
+        if state.waiters.remove(position).is_none() && !state.release(position) {
+            state.preempted.remove(position);
         }
         state.dispatch(scheduler);
     }
