@@ -172,7 +172,7 @@ impl<M, W> Env<M, W> {
     }
 
     /// Sets how many rounds of wake-ups one time may have. That ends an endless chain of them with an
-    /// error. The default is a million.
+    /// error. The default is a million. It is a least number: a chain may run a little longer before it is stopped.
     pub fn set_round_limit(self, rounds: u32) {
         self.runtime
             .with(|runtime| runtime.scheduler.rounds.limit = rounds);
