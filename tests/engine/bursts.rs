@@ -1,10 +1,9 @@
 //! A simulation gives back the memory of a burst.
 
-use std::sync::{Arc, RwLock};
-
 use allocation_counter::measure;
 use cotick::{Context, Entity, EntityId, Error, Group, Placement, Simulation, Timed, after};
-use rayon::ThreadPoolBuilder;
+
+use crate::probe::blocked_pool;
 
 const SIZE: u64 = 30_000;
 
@@ -117,12 +116,7 @@ fn one_worker_gives_back_the_memory_of_any_burst() {
 
 #[test]
 fn so_do_two_workers() {
-    // With the pool's threads blocked, the caller does the work of both, and all is counted.
-    let pool = Arc::new(ThreadPoolBuilder::new().num_threads(2).build().unwrap());
-    let gate = Arc::new(RwLock::new(()));
-    let (_closed, waiting) = (gate.write(), gate.clone());
-    pool.spawn_broadcast(move |_| drop(waiting.read()));
-
+    let (pool, _gate) = blocked_pool(2);
     let two = || {
         Simulation::default()
             .pool(pool.clone())

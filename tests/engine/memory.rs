@@ -1,4 +1,4 @@
-//! Allocation. Only the calling thread's is counted, which is all of it or the first worker's share.
+//! Allocation. Only the calling thread's is counted, so it does all the work here.
 
 use std::sync::{Arc, Barrier, Mutex};
 
@@ -7,6 +7,7 @@ use cotick::{Context, Entity, EventKey, Executor, ExecutorContext, Placement, Si
 use rayon::ThreadPoolBuilder;
 
 use crate::phold::model::{Delay, Phold};
+use crate::probe::blocked_pool;
 
 #[test]
 fn phold_does_not_allocate_in_the_steady_state() {
@@ -15,10 +16,9 @@ fn phold_does_not_allocate_in_the_steady_state() {
         .flat_map(|delay| [(delay, 1), (delay, 2)])
     {
         let phold = Phold::new(256, delay);
-        let mut sim = phold
-            .simulation(threads)
-            .unwrap()
-            .placement(Placement::Even);
+        let (pool, _gate) = blocked_pool(threads);
+        let sim = phold.simulation(threads).unwrap();
+        let mut sim = sim.pool(pool).placement(Placement::Even);
         sim.run_until(phold.time_for(100_000.0)).unwrap();
         let used = measure(|| _ = sim.run_until(phold.time_for(200_000.0)).unwrap());
         // What is left is buckets that are being used for the first time.

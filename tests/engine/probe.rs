@@ -1,9 +1,11 @@
 //! A model whose events are closures, so that each test can say in place what happens.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, Barrier, Mutex};
 
 use cotick::{Context, Entity, EntityId, Error, EventKey, Placement, Simulation, World};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// What an entity remembers.
 #[derive(Clone, Default)]
@@ -94,6 +96,21 @@ pub fn on_any_threads(test: impl Fn(Sim)) {
         sim.extend((0..3).map(|_| Probe::default()));
         test(sim);
     }
+}
+
+/// A pool whose threads are blocked until the sender is dropped. The caller then does the work of all
+/// workers, so its own allocations are all of them, and do not depend on when helpers come and go.
+pub fn blocked_pool(threads: usize) -> (Arc<ThreadPool>, Sender<()>) {
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+    let (pool, (gate, closed)) = (pool.unwrap(), channel());
+    let (closed, all) = (Mutex::new(closed), Arc::new(Barrier::new(threads + 1)));
+    let started = all.clone();
+    pool.spawn_broadcast(move |_| {
+        started.wait();
+        _ = closed.lock().unwrap().recv();
+    });
+    all.wait();
+    (Arc::new(pool), gate)
 }
 
 /// Emits `label` and the receiver's id.
