@@ -82,20 +82,50 @@ fn wide_rounds_are_counted_over_all_workers_within_a_window() {
             (0..copies).for_each(|_| cx.schedule((depth.saturating_sub(1), width), after(0)));
         }
     }
-    for threads in [1, 2] {
+    for (threads, widths) in [(1, [5_000; 2]), (2, [5_000; 2]), (2, [9_999, 1])] {
         let sim = Simulation::new()
             .threads(threads)
             .placement(Placement::Even);
         let mut sim = sim.lookahead(5);
-        for _ in 0..2 {
+        for width in widths {
             let id = sim.spawn(Countdown);
-            sim.send(id, (9_998, 5_000), 1).unwrap();
+            // With a window before it, the one with the rounds reaches past their time.
+            sim.send(id, (1, 0), 0).unwrap();
+            sim.send(id, (9_998, width), 1).unwrap();
         }
         assert_eq!(
             sim.run().unwrap_err().kind(),
             &ErrorKind::RoundLimit(10_002)
         );
-        assert_eq!(sim.stats().events, 2 * 9_998 + 4 * 10_000);
+        assert_eq!(sim.stats().events, 2 + 2 * 9_998 + 4 * 10_000);
+    }
+}
+
+#[test]
+fn mail_arrives_from_workers_that_end_a_window_in_different_rounds() {
+    /// Goes on for so many rounds, and writes to the other of two entities in each.
+    struct Writer(u32);
+    impl Entity for Writer {
+        type Event = Option<u32>;
+        fn handle(&mut self, rounds: Option<u32>, cx: &mut Context<Self>) {
+            let Some(rounds) = rounds else {
+                return self.0 += 1;
+            };
+            cx.send(EntityId::new(1 - cx.id().index()), None, after(5));
+            if rounds > 1 {
+                cx.schedule(Some(rounds - 1), after(0));
+            }
+        }
+    }
+    for rounds in [[1, 17], [1, 18], [18, 19], [40, 20]] {
+        let sim = Simulation::new().threads(2).placement(Placement::Even);
+        let mut sim = sim.lookahead(5);
+        let ids = rounds.map(|_| sim.spawn(Writer(0)));
+        for (id, rounds) in ids.into_iter().zip(rounds) {
+            sim.send(id, Some(rounds), 1).unwrap();
+        }
+        sim.run().unwrap();
+        assert_eq!([sim[ids[1]].0, sim[ids[0]].0], rounds);
     }
 }
 

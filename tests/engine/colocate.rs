@@ -62,3 +62,12 @@ fn an_overlap_or_an_unknown_id_is_refused_and_changes_nothing() {
         );
     });
 }
+
+#[test]
+fn an_empty_range_does_nothing() {
+    on_any_threads(|mut sim| {
+        sim.colocate(SERIAL..=EntityId::new(9)).unwrap();
+        sim.colocate(C..=A).unwrap();
+        sim.colocate(A..=C).unwrap();
+    });
+}

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use cotick::{Context, Entity, EntityId, Error, Group, Simulation, Timed, after};
 
+use crate::probe::{A, B, C, Probe, Sim, greet, run};
+
 type Log = Timed<u64, String>;
 
 const ENTITIES: u64 = 12;
@@ -78,4 +80,31 @@ fn it_ends_as_on_one_thread() {
             > 1;
         assert_eq!(run(0), (records, events, has_cores));
     }
+}
+
+#[test]
+fn an_entity_that_despawns_in_it_misses_no_multicast_to_all() {
+    struct Leaver;
+    impl Entity for Leaver {
+        type Event = ();
+        fn handle(&mut self, (): (), cx: &mut Context<Self>) {
+            std::thread::sleep(Duration::from_millis(1));
+            cx.despawn();
+        }
+    }
+    let mut sim = Simulation::new();
+    sim.extend((0..ENTITIES).map(|_| Leaver));
+    (0..2).for_each(|_| sim.multicast(Group::ALL, (), 0).unwrap());
+    sim.run().unwrap();
+    assert_eq!((sim.stats().events, sim.stats().undelivered), (ENTITIES, 0));
+}
+
+#[test]
+fn no_later_event_overtakes_a_batch_that_is_run_in_parts() {
+    let mut sim = Sim::default();
+    sim.extend((0..3).map(|_| Probe::default()));
+    for (to, time) in [(A, 0), (A, 1), (B, 1), (C, 1), (C, 2)] {
+        sim.send(to, greet(""), time).unwrap();
+    }
+    assert_eq!(run(&mut sim), "0@0 0@1 1@1 2@1 2@2");
 }

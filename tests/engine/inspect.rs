@@ -103,6 +103,26 @@ fn a_trace_has_the_chosen_entities_events_in_order_with_their_senders() {
 }
 
 #[test]
+fn a_traced_event_prints_on_one_line() {
+    on_any_threads(|mut sim| {
+        sim.trace([A]);
+        sim.queue().enqueue((A, Say("outside")), 1);
+        sim.send(A, Say("set-up"), 2).unwrap();
+        let send = act(|_, cx| cx.send(A, Say("letter"), at(3).phase(1)));
+        sim.send(B, send, 0).unwrap();
+        sim.run().unwrap();
+        assert_eq!(
+            Vec::from_iter(sim.drain_trace().map(|traced| traced.to_string())),
+            [
+                format!("at 1, {A} got outside"),
+                format!("at 2, {A} got set-up from the owner"),
+                format!("at 3 in phase 1, {A} got letter from {B}"),
+            ]
+        );
+    });
+}
+
+#[test]
 fn a_broken_lookahead_names_the_receiver_and_the_lookahead() {
     on_any_threads(|sim| {
         let mut sim = sim.lookahead(77);

@@ -269,3 +269,20 @@ fn a_series_that_ends_with_its_entity_does_not_overflow() {
         assert_eq!(run(&mut sim), format!("lost-0@{}", u64::MAX - 1));
     });
 }
+
+#[test]
+fn a_key_from_a_copy_finds_an_event_that_took_the_place_of_another_workers() {
+    on_any_threads(|mut sim| {
+        sim.send_keyed(B, Say("other"), 8).unwrap();
+        let letter = act(|_, cx| _ = cx.send_keyed(C, Say("letter"), 1));
+        sim.send(A, letter, 0).unwrap();
+        let set = act(|probe, cx| probe.key = Some(cx.schedule_keyed(Say("timeout"), 9)));
+        sim.send(C, set, 2).unwrap();
+        let mut copy = Sim::from_snapshot(&sim.snapshot()).threads(1);
+        for run in [&mut sim, &mut copy] {
+            run.run_until(3).unwrap();
+        }
+        assert!(sim.cancel(copy[C].key.unwrap()).is_some());
+        assert_eq!(run(&mut sim), "letter@1 other@8");
+    });
+}

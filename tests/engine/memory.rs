@@ -72,6 +72,27 @@ fn cancelled_events_leave_nothing_behind() {
 }
 
 #[test]
+fn rescheduled_events_leave_nothing_behind() {
+    struct Watchdog(Option<EventKey>);
+    impl Entity for Watchdog {
+        type Event = ();
+        fn handle(&mut self, (): (), cx: &mut Context<Self>) {
+            let due = u64::MAX - cx.now();
+            self.0 = match self.0 {
+                Some(timeout) => cx.reschedule(timeout, due),
+                None => {
+                    // With these pending, the queue is too long to drop an old entry at once.
+                    (0..200).for_each(|nth| cx.schedule((), (1 << 40) + nth));
+                    Some(cx.schedule_keyed((), due))
+                }
+            };
+            cx.schedule((), after(1));
+        }
+    }
+    assert_stays_small(Watchdog(None));
+}
+
+#[test]
 fn despawned_entities_leave_nothing_behind() {
     struct Mayfly;
     impl Entity for Mayfly {

@@ -187,6 +187,18 @@ fn a_keyed_event_that_cannot_be_copied_runs_or_is_cancelled() {
 }
 
 #[test]
+fn own_events_run_once_though_the_last_of_their_batch_cannot_be_copied() {
+    let mut sim = speculating();
+    let schedule = act(|_, cx| {
+        cx.schedule(Event::Plain, after(2));
+        cx.schedule(Event::Unique(Unique), after(2));
+    });
+    sim.send(A, schedule, 0).unwrap();
+    sim.send(A, Event::Plain, 2).unwrap();
+    assert_eq!(finish(sim), "2 2 2");
+}
+
+#[test]
 fn a_stream_that_was_replaced_too_early_is_put_back() {
     let draw = |mut sim: Sim, id: EntityId| {
         let draw = act(|_, cx| {

@@ -54,6 +54,22 @@ fn a_lookahead_puts_several_batches_in_a_window() {
 }
 
 #[test]
+fn one_worker_counts_each_window_once_by_its_width() {
+    for lookahead in [0, 1] {
+        let mut sim = Sim::default().threads(1).lookahead(lookahead);
+        sim.spawn(Probe::default());
+        for (time, width) in (0..).zip([1, 2, 3, 1, 8, 15, 16, 1].repeat(10)) {
+            (0..width).for_each(|_| sim.send(A, Say(""), time).unwrap());
+        }
+        sim.run().unwrap();
+        assert_eq!(
+            Vec::from_iter(sim.stats().widths()),
+            [(1..=1, 30), (2..=3, 20), (8..=15, 20), (16..=31, 10)]
+        );
+    }
+}
+
+#[test]
 fn a_serial_event_is_a_batch_only_when_it_is_alone() {
     on_any_threads(|mut sim| {
         sim.send(A, Say("a"), 1).unwrap();

@@ -105,13 +105,16 @@ fn a_stop_a_failure_and_a_condition_all_act_under_the_longest_lookahead() {
     });
 }
 
+struct Idle;
+
+impl Entity for Idle {
+    type Event = ();
+
+    fn handle(&mut self, (): (), _: &mut Context<Self>) {}
+}
+
 #[test]
 fn the_length_follows_the_count_of_the_window_before() {
-    struct Idle;
-    impl Entity for Idle {
-        type Event = ();
-        fn handle(&mut self, (): (), _: &mut Context<Self>) {}
-    }
     for threads in [1, 2] {
         let sim = Simulation::new()
             .threads(threads)
@@ -132,6 +135,23 @@ fn the_length_follows_the_count_of_the_window_before() {
         sim.cancel(crowd).unwrap();
         // 16 × 2^18 / (2^19 + 1) is just under 8.
         assert_eq!([(); 2].map(|()| window(&mut sim)), [47 + 7, 47 + 7 + 15]);
+    }
+}
+
+#[test]
+fn a_window_shortens_the_next_only_past_the_limit() {
+    for (lookahead, extra, next_length) in [(8, 0, 8), (8, 1, 3), (1000, 0, 8)] {
+        let mut sim = Simulation::new().threads(1).lookahead(lookahead);
+        sim.extend((0..1 << 12).map(|_| Idle));
+        // These give the window from 7 to 15 just 2^19 events, and the extra one.
+        sim.send_periodic(A, (), 0, 1).unwrap();
+        (8..(1 << 12) + extra).for_each(|_| sim.send(A, (), 10).unwrap());
+        (1..1 << 7).for_each(|_| sim.multicast(Group::ALL, (), 10).unwrap());
+        let ends = [(); 5].map(|()| {
+            sim.run_while(u64::MAX, || false).unwrap();
+            sim.now() + 1
+        });
+        assert_eq!(ends, [1, 3, 7, 15, 15 + next_length]);
     }
 }
 
@@ -166,5 +186,21 @@ fn a_cancel_that_is_alone_in_its_batch_does_not_move_the_clock() {
             .unwrap();
         sim.send(A, Say("next"), 106).unwrap();
         assert_eq!(run(&mut sim), "far@105 next@106");
+    });
+}
+
+#[test]
+fn a_shorter_lookahead_ends_the_window_that_was_paused() {
+    on_any_threads(|sim| {
+        let mut sim = sim.lookahead(100);
+        tick_everywhere(&mut sim);
+        sim.run_until(130).unwrap();
+        let mut sim = sim.lookahead(1);
+        sim.send(A, act(|_, cx| cx.send(C, Say("first"), after(1))), 140)
+            .unwrap();
+        sim.send(C, Say("second"), 142).unwrap();
+        sim.send(B, act(|_, cx| cx.stop()), 150).unwrap();
+        assert_eq!((sim.run(), sim.now()), (Ok(Outcome::Stopped), 150));
+        assert_eq!(said(&mut sim), "first@141 second@142");
     });
 }
