@@ -198,6 +198,43 @@ fn an_error_names_the_value_and_the_field() {
 }
 
 #[test]
+fn an_error_gives_the_number_of_its_record() {
+    #[derive(Serialize, Deserialize)]
+    enum Entry {
+        Amount(u16),
+        #[serde(skip)]
+        Secret,
+    }
+    #[derive(Serialize, Deserialize)]
+    enum Narrow {
+        Amount(u8),
+    }
+    let mut sim = Sim::<(), (), (), Entry>::with_world(Shared((), Default::default()));
+    for amount in [1, 2, 300] {
+        sim.emit(Entry::Amount(amount));
+    }
+    let mut bytes = Vec::new();
+    sim.save_to(&mut bytes).unwrap();
+    let error = Sim::<(), (), (), Narrow>::load_from(&bytes[..], 1).unwrap_err();
+    assert!(error.to_string().contains("record 2: "), "{error}");
+    sim.emit(Entry::Secret);
+    let error = sim.save_to(&mut bytes).unwrap_err();
+    assert!(error.to_string().contains("record 3: "), "{error}");
+}
+
+#[test]
+fn an_error_shows_sixteen_steps_of_its_path() {
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Nest(Vec<Nest>);
+    for (depth, more) in [(16, ""), (17, "...")] {
+        let nest = (0..depth).fold(serde_json::json!(1), |inner, _| serde_json::json!([inner]));
+        let error = event_as::<Nest>(nest).unwrap_err();
+        let path = format!("at `{}{more}`", "[0]".repeat(16));
+        assert!(error.contains(&path), "{error}");
+    }
+}
+
+#[test]
 fn saving_makes_and_drops_no_copies() {
     static DROPS: AtomicUsize = AtomicUsize::new(0);
     #[derive(Serialize, Deserialize)]

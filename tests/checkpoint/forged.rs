@@ -69,6 +69,7 @@ enum Form {
 }
 
 struct State {
+    types: Vec<&'static str>,
     now: (f64, u8, u64),
     round_limit: u32,
     count: u64,
@@ -81,6 +82,7 @@ struct State {
 
 fn load(change: impl FnOnce(&mut State)) -> Result<Simulation<Cell, Dish>, CheckpointError> {
     let mut state = State {
+        types: vec!["()", "Cell", "Dish", "()"],
         now: (5.0, 1, 2),
         round_limit: 9,
         count: 100,
@@ -96,7 +98,7 @@ fn load(change: impl FnOnce(&mut State)) -> Result<Simulation<Cell, Dish>, Check
         end: vec![0],
     };
     change(&mut state);
-    let identity = (0_u32, "f64", vec!["()", "Cell", "Dish", "()"]);
+    let identity = (0_u32, "f64", &state.types);
     let counts = (state.count, 0_u64, 0_u64);
     let clock = (state.now, None::<f64>, state.round_limit, counts, false);
     let owner = (1_u64, state.spawned, 0_u64, 0_u32);
@@ -135,6 +137,7 @@ fn impossible_states_are_refused() {
         ("not valid", |s| s.events[4].0 = f64::NAN),
         ("too large", |s| s.now.2 = u64::MAX),
         ("too large", |s| s.count = u64::MAX),
+        ("type is missing", |s| s.types.truncate(3)),
         ("round limit", |s| s.round_limit = 0),
         ("more ids", |s| s.spawned = SERIAL + 1),
         ("entities are out of order", |s| s.ids = vec![2, 0]),
@@ -176,6 +179,64 @@ fn impossible_states_are_refused() {
             Err(CheckpointError::Inconsistent(reason)) if reason.contains(expected) => {}
             other => panic!("case {case}: {other:?}"),
         }
+    }
+}
+
+/// Why a small state in version 2 is refused once `old`, in the last block that has it, has become `new`.
+fn refusal(has_multicast: bool, old: &[u8], new: &[u8]) -> String {
+    let time = |time| FloatTime::new(time).unwrap();
+    let mut sim = Simulation::with_world(Dish).threads(1);
+    sim.extend((0..100).map(|_| Cell));
+    sim.colocate(EntityId::new(70)..=EntityId::new(79)).unwrap();
+    let group = sim.group((50..90).map(EntityId::new));
+    sim.send(EntityId::new(0), (), time(1.5)).unwrap();
+    sim.send(EntityId::new(0), (), time(2.0)).unwrap();
+    if has_multicast {
+        sim.multicast_keyed(group, (), time(2.0)).unwrap();
+    }
+    sim.step().unwrap();
+    let mut saved = Vec::new();
+    sim.save_to(&mut saved).unwrap();
+
+    let mut blocks = Vec::from_iter(blocks(&saved).into_iter().map(<[u8]>::to_vec));
+    blocks.pop();
+    let place = |block: &[u8]| block.windows(old.len()).position(|bytes| bytes == old);
+    let mut places = blocks
+        .iter_mut()
+        .filter_map(|block| Some((place(block)?, block)));
+    let (at, block) = places.next_back().expect("the bytes are there");
+    block.splice(at..at + old.len(), new.iter().copied());
+    match Simulation::<Cell, Dish>::load_from(&seal(2, &blocks)[..], 1) {
+        Err(CheckpointError::Inconsistent(reason)) => reason.into(),
+        other => panic!("{old:x?}: {other:?}"),
+    }
+}
+
+/// In CBOR, 0x18 starts a number of one byte, 0x1B one of eight, and 0x60 + n a text of n bytes.
+#[test]
+fn impossible_states_are_refused_in_version_2() {
+    let ordinal = |time| key(time, 0, false).0;
+    let long = |number: u64| [&[0x1B][..], &number.to_be_bytes()].concat();
+    // A key has its time's difference from the event's, its sender, and then a number that is odd if it is periodic.
+    let owner = long(EntityId::SERIAL.index());
+    let once = [&[0], &owner[..], &[0]].concat();
+    let since_nan = [&long(ordinal(2.0) ^ ordinal(f64::NAN)), &owner[..], &[1]].concat();
+    let cases: [(&[u8], &[u8], _); 7] = [
+        (&long(ordinal(1.5)), &long(ordinal(f64::NAN)), "not valid"),
+        (&once, &since_nan, "not valid"),
+        (&[0x18, 70, 0x18, 80], &[0x18, 70, 0x18, 70], "colocated"),
+        (&[0x18, 70, 0x18, 80], &[0x18, 70, 0x18, 101], "colocated"),
+        (
+            &[0x18, 50, 0x18, 90],
+            &[0x18, 50, 0x18, 101],
+            "a multicast is for an id",
+        ),
+        (b"\x66Events", b"\x66Series", "wrong part"),
+        (b"\x66Events", b"\x6BSerialBatch", "wrong part"),
+    ];
+    for (old, new, expected) in cases {
+        let reason = refusal(expected != "wrong part", old, new);
+        assert!(reason.contains(expected), "{new:x?}: {reason}");
     }
 }
 
