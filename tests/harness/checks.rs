@@ -185,6 +185,8 @@ fn a_difference_in_the_build_has_no_batch() {
         (found.batch(), found.entity()),
         (None, Some(EntityId::new(4)))
     );
+    let start = format!("{}, the runs part before any batch: ", found.variation());
+    assert!(found.to_string().starts_with(&start), "{found}");
 }
 
 #[test]

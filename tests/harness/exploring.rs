@@ -77,6 +77,13 @@ fn only_the_chosen_and_possible_kinds_are_drawn() {
 }
 
 #[test]
+fn the_links_of_spared_nodes_still_fail() {
+    let scenario = idle(2).faults([FaultKind::Cut]).spare([0, 1]);
+    let mut faults = (0..20).flat_map(|seed| scenario.script(seed).unwrap().faults);
+    assert!(matches!(faults.next(), Some((Fault::Cut(_), _))));
+}
+
+#[test]
 fn some_faults_strike_just_after_a_mark() {
     let scenario = idle(1)
         .faults([FaultKind::Crash])
@@ -177,6 +184,39 @@ fn shrinking_does_not_slip_to_another_failure() {
 }
 
 #[test]
+fn shrinking_does_not_slip_to_another_message() {
+    let scenario = Scenario::new(1, |cx: &mut NodeContext<Idle>| {
+        *cx.disk() += 1;
+        match (*cx.disk(), cx.now()) {
+            (1, _) => {}
+            (_, ..=20) => cx.fail("early"),
+            (_, now) => cx.fail(format!("late, at {now}")),
+        }
+        Idle
+    });
+    let is_late = |&seed: &u64| {
+        let result = scenario.replay(&scenario.script(seed).unwrap().to_string());
+        result.is_err() && failure(result).time > Some(100)
+    };
+    let seed = (0..).find(is_late).unwrap();
+    let found = failure(scenario.explore(seed..seed + 1));
+    assert_eq!(found.message.unwrap(), "in node 0: late, at 21");
+}
+
+#[test]
+fn invariants_are_first_checked_once_all_nodes_have_started() {
+    let all_up = |network: &Network<Idle>| network.nodes().count() == 3;
+    (idle(3).invariant("all are up", all_up).replay("seed 0")).unwrap();
+    let found = failure(idle(3).invariant("never", |_| false).replay("seed 0"));
+    assert_eq!(found.time, Some(0));
+
+    let unmoved = |network: &Network<Idle>| network.disks().all(|&starts| starts < 2);
+    let scenario = idle(3).invariant("none restarts", unmoved);
+    let found = failure(scenario.replay("seed 0; crash 0 at 4..5"));
+    assert_eq!(found.time, Some(5));
+}
+
+#[test]
 fn end_conditions_wait_until_the_faults_have_healed() {
     let all_up = |network: &Network<Idle>| network.nodes().count() == 3;
     idle(3)
@@ -239,7 +279,13 @@ fn a_failure_that_does_not_replay_is_called_nondeterminism() {
     let sometimes = idle(1).end_condition("is lucky", |_| RUNS.fetch_add(1, Relaxed) % 4 == 3);
     // This one always fails, but not in the same way.
     let drifting = idle(1).workload(100, |_, cx| cx.set_timer((), RUNS.fetch_add(1, Relaxed)));
-    for scenario in [sometimes, drifting.end_condition("never", |_| false)] {
+    // And this one has as many events each time, at other ticks.
+    let shifting = Scenario::new(1, |cx| {
+        cx.set_timer((), RUNS.fetch_add(1, Relaxed) % 1000);
+        Idle
+    });
+    let failing = [drifting, shifting.faults([])].map(|run| run.end_condition("never", |_| false));
+    for scenario in [sometimes].into_iter().chain(failing) {
         let result = scenario.threads(1).explore(0..10);
         assert!(
             matches!(result, Err(ScenarioError::Nondeterministic(_))),
@@ -282,6 +328,27 @@ to run it again: .replay("seed 2; crash 0 at 4..5; cut 0>1 at 2..9")"#;
         format!("{:?}", scenario.replay(script).unwrap_err()),
         expected
     );
+}
+
+#[test]
+fn a_failure_gives_its_message_and_cuts_a_long_node_short_unless_asked() {
+    let scenario = probes(2).node_fault("fail", |_, cx| cx.fail("planted"));
+    let found = failure(scenario.replay("seed 0; fail 0 at 90..91"));
+    let (short, long) = (format!("{found}"), format!("{found:#}"));
+    assert!(short.starts_with("seed 0 fails: a handler failed: in node 0: planted\n"));
+    let node = &found.nodes[1];
+    assert!(short.contains(&format!("\nnode 1: {} ...\n", &node[..300])));
+    assert!(long.contains(&format!("\nnode 1: {node}\n")));
+}
+
+#[test]
+fn a_timeline_counts_the_lines_that_it_leaves_out() {
+    let scenario = probes(2).end_condition("never", |_| false);
+    let timeline = failure(scenario.replay("seed 0; cut 0>1 at 0..1")).timeline;
+    // Of all lines, it shows the fault's two and the last twenty.
+    let left_out = format!("{timeline:#}").lines().count() - 22;
+    let note = format!("(earlier lines left out: {left_out})");
+    assert!(timeline.to_string().contains(&note), "{timeline}");
 }
 
 #[test]

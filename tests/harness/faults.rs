@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use cotick::harness::{Fault, Node, NodeContext, Scenario};
+use cotick::harness::{Fault, Links, Node, NodeContext, Scenario};
 
 use crate::probe::{Diary, SENDING, diaries, finished, probes};
 
@@ -246,4 +246,10 @@ fn a_fault_may_be_injected_on_the_way_and_may_never_heal() {
     network.finish().unwrap();
     assert_eq!((network.now(), network.node(0).is_none()), (450, true));
     assert_eq!(Vec::from_iter(network.nodes().map(|(id, _)| id)), [1]);
+}
+
+#[test]
+fn no_fault_affects_what_a_node_sends_to_itself() {
+    let fault = Fault::Cut(Links::ALL);
+    assert!(fault.affects(0, 1) && !fault.affects(1, 1));
 }

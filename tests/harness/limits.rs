@@ -39,6 +39,14 @@ fn a_livelock_is_a_failure_and_is_shrunk() {
 }
 
 #[test]
+fn a_run_may_have_as_many_events_as_the_limit() {
+    // Each node's start is an event.
+    let run = |limit| idle(3).event_limit(limit).replay("seed 0");
+    run(3).unwrap();
+    assert_eq!(failure(run(2)).cause, Cause::EventLimit(2));
+}
+
+#[test]
 fn a_handler_that_never_returns_is_a_failure_with_its_script() {
     let door = Arc::new(RwLock::new(()));
     let _closed = door.write().unwrap();

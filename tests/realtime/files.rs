@@ -66,6 +66,23 @@ fn every_version_is_read_and_the_last_is_written() {
 }
 
 #[test]
+fn a_recording_of_many_frames_is_read_back() {
+    let mut pacer = fixed(&[]).0.record("notes", []);
+    for note in 0..100 {
+        pacer.handle().send(Job::Note(note)).unwrap();
+        next(&mut pacer);
+    }
+    let (recording, mut file) = (pacer.recording().unwrap(), Vec::new());
+    let encode = |job: &Job, bytes: &mut Vec<u8>| match *job {
+        Job::Note(note) => io::Write::write_all(bytes, &[note as u8; 2000]),
+        _ => unreachable!(),
+    };
+    recording.write(&mut file, encode).unwrap();
+    let read = Recording::read(&file[..], "notes", |bytes| Some(Job::Note(bytes[0].into())));
+    assert_eq!(&read.unwrap(), recording);
+}
+
+#[test]
 fn every_cut_and_every_flipped_bit_is_refused() {
     for whole in [VERSION_1, VERSION_2] {
         for at in 0..whole.len() {

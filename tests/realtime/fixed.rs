@@ -69,6 +69,16 @@ fn after_a_slow_tick_the_policy_applies() {
 }
 
 #[test]
+fn overruns_and_catching_up_go_by_the_period_at_the_present_speed() {
+    let (pacer, _) = fixed(&[(0, 0, Work(4)), (1, 0, Work(6)), (5, 0, Work(58))]);
+    let mut pacer = pacer.when_behind(Behind::CatchUp(ms(20)));
+    pacer.handle().set_speed(2.0).unwrap();
+    (0..20).for_each(|_| _ = next(&mut pacer));
+    // A period takes 5 ms. After the slowest tick, ten are owed besides the next, and four are made up.
+    assert_eq!((pacer.report().overruns, pacer.report().slipped), (2, 6));
+}
+
+#[test]
 fn slipping_ignores_lateness_within_a_period() {
     let jobs = Vec::from_iter((0..50).step_by(2).map(|time| (time, 0, Work(13))));
     let (pacer, probe) = fixed(&jobs);

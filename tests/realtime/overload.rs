@@ -89,6 +89,18 @@ fn a_sleep_that_ends_late_is_not_overload() {
 }
 
 #[test]
+fn a_sleep_may_end_20_ms_late_and_no_more() {
+    for (late, slips) in [(20, false), (21, true)] {
+        let (model, probe) = timers(5000, Note(0));
+        let pacer = Pacer::fixed(model, Rate::every(ms(1)).unwrap());
+        let clock = Oversleeping(probe.clock, ms(late));
+        let mut pacer = pacer.when_behind(Behind::Slip).clock(clock);
+        (0..50).for_each(|_| _ = next(&mut pacer));
+        assert_eq!(pacer.report().slipped > 0, slips, "{late}");
+    }
+}
+
+#[test]
 fn a_free_running_pacer_slips_by_a_slow_tick_or_a_suspend_but_not_by_a_frame() {
     let slipping = |first| {
         let (model, probe) = timers(1000, first);

@@ -85,6 +85,19 @@ b",-2,"'@y",-6,-6,-6
 }
 
 #[test]
+fn each_row_is_labelled_with_its_own_point() {
+    let study = Study::new().vary("tens", [1, 2, 3]).vary("ones", [4, 5]);
+    let model =
+        |&(tens, ones): &(u8, u8), _| Ok::<_, Infallible>([("y", f64::from(10 * tens + ones))]);
+    let (results, mut csv) = (study.replications(1).run(model).unwrap(), Vec::new());
+    results.write_samples_csv(&mut csv).unwrap();
+    assert_eq!(
+        String::from_utf8(csv).unwrap(),
+        "tens,ones,replication,y\n1,4,0,14\n1,5,0,15\n2,4,0,24\n2,5,0,25\n3,4,0,34\n3,5,0,35\n"
+    );
+}
+
+#[test]
 fn the_first_failure_names_its_point_and_a_seed_that_repeats_it() {
     let fails = |x: u8, seed: u64| x > 0 && seed.is_multiple_of(5);
     let messages = [1, 4].map(|threads| {
