@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use cotick::{Context, Entity, EntityId, Error, Group, Simulation, Timed, after};
 
-use crate::probe::{A, B, C, Probe, Sim, greet, run};
+use crate::probe::{A, B, C, Probe, Sim, act, greet, run, said};
 
 type Log = Timed<u64, String>;
 
@@ -107,4 +107,22 @@ fn no_later_event_overtakes_a_batch_that_is_run_in_parts() {
         sim.send(to, greet(""), time).unwrap();
     }
     assert_eq!(run(&mut sim), "0@0 0@1 1@1 2@1 2@2");
+}
+
+#[test]
+fn outside_events_later_in_its_window_are_not_lost() {
+    let mut sim = Sim::default().threads(1).lookahead(100);
+    let ids = Vec::from_iter((0..ENTITIES).map(|_| sim.spawn(Probe::default())));
+    sim.send_periodic(A, act(|_, _| {}), 0, 1).unwrap();
+    sim.run_until(130).unwrap();
+    // The copy knows nothing of its speed, and is in the middle of a long window.
+    let mut sim = Sim::from_snapshot(&sim.snapshot()).threads(0);
+    for &id in &ids {
+        let work = act(|_, _| std::thread::sleep(Duration::from_millis(1)));
+        sim.send(id, work, 130).unwrap();
+        sim.queue().enqueue((id, greet("")), 135);
+    }
+    sim.run_until(140).unwrap();
+    let expected = Vec::from_iter((0..ENTITIES).map(|id| format!("{id}@135")));
+    assert_eq!(said(&mut sim), expected.join(" "));
 }

@@ -141,3 +141,18 @@ fn a_multicast_to_nobody_moves_no_clock() {
         );
     });
 }
+
+#[test]
+fn a_multicast_to_a_range_skips_a_gap_that_has_been_closed() {
+    on_any_threads(|mut sim| {
+        sim.extend((3..400).map(|_| Probe::default()));
+        // Just so many go that the last has one worker close the gap.
+        let (members, gone) = (30..360, 40..273);
+        let group = sim.group(members.clone().map(EntityId::new));
+        (gone.clone()).for_each(|id| drop(sim.despawn(EntityId::new(id))));
+        sim.multicast(group, greet(""), 1).unwrap();
+        let fate = |id| if gone.contains(&id) { "lost-" } else { "" };
+        let expected = Vec::from_iter(members.map(|id| format!("{}{id}@1", fate(id))));
+        assert_eq!(run(&mut sim), expected.join(" "));
+    });
+}

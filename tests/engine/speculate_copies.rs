@@ -172,6 +172,24 @@ fn many_undone_events_that_cannot_be_dropped_do_not_abort() {
 }
 
 #[test]
+fn a_spawn_is_undone_though_its_event_cannot_be_dropped() {
+    let mut sim = speculating();
+    run_too_early(&mut sim, |cx| {
+        cx.spawn(Node::default(), Event::Fragile(Fragile), after(1));
+    });
+    assert_eq!(finish(sim), "");
+}
+
+#[test]
+fn queued_events_run_once_though_the_last_of_their_batch_cannot_be_copied() {
+    let mut sim = speculating();
+    sim.send(A, Event::Plain, 1).unwrap();
+    sim.send(A, Event::Plain, 2).unwrap();
+    sim.send(A, Event::Unique(Unique), 2).unwrap();
+    assert_eq!(finish(sim), "1 2 2");
+}
+
+#[test]
 fn a_keyed_event_that_cannot_be_copied_runs_or_is_cancelled() {
     let mut sim = speculating();
     sim.send(A, Event::Plain, 1).unwrap();

@@ -66,6 +66,7 @@ fn one_worker_counts_each_window_once_by_its_width() {
             Vec::from_iter(sim.stats().widths()),
             [(1..=1, 30), (2..=3, 20), (8..=15, 20), (16..=31, 10)]
         );
+        assert_eq!(counts(sim.stats()), [80, 80, 0]);
     }
 }
 

@@ -70,6 +70,19 @@ fn a_computed_id_is_usable_from_the_end_of_its_window_after_any_pauses() {
     }
 }
 
+/// There are so few events that one worker runs both windows in one go.
+#[test]
+fn a_computed_id_is_usable_in_the_very_next_window() {
+    on_any_threads(|sim| {
+        let mut sim = sim.lookahead(1);
+        let spawn = act(|_, cx| cx.spawn(Probe::default(), Say("born"), after(1)));
+        let send = act(|_, cx| cx.send(EntityId::new(3), Say("hello"), after(1)));
+        sim.send(A, spawn, 0).unwrap();
+        sim.send(C, send, 1).unwrap();
+        assert_eq!(run(&mut sim), "born@1 hello@2");
+    });
+}
+
 #[test]
 fn a_pause_before_the_end_of_the_window_reports_a_stop_once() {
     on_any_threads(|sim| {
