@@ -253,3 +253,9 @@ fn a_value_may_be_larger_than_a_frame() {
     let text = "long ".repeat(300_000);
     assert!(event_as(text.clone()) == Ok(text));
 }
+
+#[test]
+fn structs_side_by_side_do_not_count_as_nested() {
+    let accounts = vec![Account { balance: 1_u8 }; 1000];
+    assert!(event_as(accounts.clone()) == Ok(accounts));
+}

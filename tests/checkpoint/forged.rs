@@ -2,6 +2,7 @@
 
 use cotick::{
     CheckpointError, Context, Entity, EntityId, ErrorKind, FloatTime, Placement, Simulation, World,
+    after,
 };
 use serde::{Deserialize, Serialize};
 
@@ -182,19 +183,24 @@ fn impossible_states_are_refused() {
     }
 }
 
-/// Why a small state in version 2 is refused once `old`, in the last block that has it, has become `new`.
-fn refusal(has_multicast: bool, old: &[u8], new: &[u8]) -> String {
+/// It has run a batch at time 1.5, and has an event at time 2.
+fn small_state(has_multicast: bool) -> Simulation<Cell, Dish> {
     let time = |time| FloatTime::new(time).unwrap();
     let mut sim = Simulation::with_world(Dish).threads(1);
     sim.extend((0..100).map(|_| Cell));
     sim.colocate(EntityId::new(70)..=EntityId::new(79)).unwrap();
-    let group = sim.group((50..90).map(EntityId::new));
     sim.send(EntityId::new(0), (), time(1.5)).unwrap();
     sim.send(EntityId::new(0), (), time(2.0)).unwrap();
     if has_multicast {
+        let group = sim.group((50..90).map(EntityId::new));
         sim.multicast_keyed(group, (), time(2.0)).unwrap();
     }
     sim.step().unwrap();
+    sim
+}
+
+/// Why the checkpoint of `sim` is refused once `old`, in the last block that has it, has become `new`.
+fn refusal(mut sim: Simulation<Cell, Dish>, old: &[u8], new: &[u8]) -> String {
     let mut saved = Vec::new();
     sim.save_to(&mut saved).unwrap();
 
@@ -221,7 +227,7 @@ fn impossible_states_are_refused_in_version_2() {
     let owner = long(EntityId::SERIAL.index());
     let once = [&[0], &owner[..], &[0]].concat();
     let since_nan = [&long(ordinal(2.0) ^ ordinal(f64::NAN)), &owner[..], &[1]].concat();
-    let cases: [(&[u8], &[u8], _); 7] = [
+    let cases: [(&[u8], &[u8], _); 5] = [
         (&long(ordinal(1.5)), &long(ordinal(f64::NAN)), "not valid"),
         (&once, &since_nan, "not valid"),
         (&[0x18, 70, 0x18, 80], &[0x18, 70, 0x18, 70], "colocated"),
@@ -231,12 +237,26 @@ fn impossible_states_are_refused_in_version_2() {
             &[0x18, 50, 0x18, 101],
             "a multicast is for an id",
         ),
-        (b"\x66Events", b"\x66Series", "wrong part"),
-        (b"\x66Events", b"\x6BSerialBatch", "wrong part"),
     ];
     for (old, new, expected) in cases {
-        let reason = refusal(expected != "wrong part", old, new);
+        let reason = refusal(small_state(true), old, new);
         assert!(reason.contains(expected), "{new:x?}: {reason}");
+    }
+}
+
+#[test]
+fn an_event_in_the_wrong_part_is_refused() {
+    let mut not_begun = Simulation::with_world(Dish);
+    not_begun.send(EntityId::SERIAL, (), after(0.0)).unwrap();
+    for (sim, part) in [
+        (small_state(false), &b"\x66Series"[..]),
+        (small_state(false), b"\x6BSerialBatch"),
+        (not_begun, b"\x6BSerialBatch"),
+    ] {
+        assert_eq!(
+            refusal(sim, b"\x66Events", part),
+            "an event is in the wrong part"
+        );
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use cotick::{
-    Checkpoint, Context, Entity, EntityId, Error, ErrorKind, Outcome, Placement, Simulation,
+    Checkpoint, Context, Entity, EntityId, Error, ErrorKind, Group, Outcome, Placement, Simulation,
     Snapshot, Time, World, after,
 };
 use serde::de::DeserializeOwned;
@@ -196,10 +196,21 @@ fn a_serial_batch_that_a_snapshot_interrupted_is_finished_first() {
     let mut sim = Simulation::new().threads(1);
     let id = sim.spawn(Log(Vec::new()));
     let keys = [1, 2, 3, 4].map(|number| sim.send_keyed(EntityId::SERIAL, number, 5).unwrap());
-    sim.run().unwrap();
+    sim.send_periodic(EntityId::SERIAL, 5, 5, 10).unwrap();
+    sim.run_until(6).unwrap();
     sim.restore(&SNAPSHOT.lock().unwrap().take().unwrap());
     let mut loaded = Simulation::<Log>::load_from(&save(&mut sim)[..], 1).unwrap();
     assert_eq!(loaded.cancel(keys[2]), Some(3));
+    loaded.run_until(16).unwrap();
+    assert_eq!(loaded[id].0, [1, 2, 4, 5, 9, 5]);
+}
+
+#[test]
+fn a_multicast_to_all_is_kept_though_no_id_has_been_given_out() {
+    let mut sim = Simulation::<Log>::new();
+    sim.multicast(Group::ALL, 7, 5).unwrap();
+    let mut loaded = Simulation::<Log>::load_from(&save(&mut sim)[..], 1).unwrap();
+    let id = loaded.spawn(Log(Vec::new()));
     loaded.run().unwrap();
-    assert_eq!(loaded[id].0, [1, 2, 4, 9]);
+    assert_eq!(loaded[id].0, [7]);
 }

@@ -96,6 +96,13 @@ fn the_old_types_of_format_1_may_have_other_names_but_not_other_fields() {
         keys: Vec<EventKey>,
         hash: u64,
     }
+    #[derive(Deserialize)]
+    #[expect(dead_code)]
+    struct Longer {
+        hash: u64,
+        keys: Vec<EventKey>,
+        added: (),
+    }
     let mut seen = Vec::new();
     let upgrade = Upgrade::to_version(1).entities(|old: OldHouse| {
         seen.push(serde_json::json!({"hash": old.hash, "keys": old.keys}));
@@ -107,6 +114,10 @@ fn the_old_types_of_format_1_may_have_other_names_but_not_other_fields() {
     assert_eq!(seen, houses.collect::<Vec<_>>());
 
     let upgrade = Upgrade::to_version(1).entities(|_: Swapped| House::default());
+    let refusal = Sim::<u64>::upgrade(open(SIMULATION), 1, upgrade);
+    assert!(matches!(refusal, Err(CheckpointError::WrongModel(_))));
+
+    let upgrade = Upgrade::to_version(1).entities(|_: Longer| House::default());
     let refusal = Sim::<u64>::upgrade(open(SIMULATION), 1, upgrade);
     assert!(matches!(refusal, Err(CheckpointError::WrongModel(_))));
 }

@@ -42,7 +42,7 @@ fn seeds_draw_every_kind_within_the_limits_and_scripts_read_back() {
         .most_faults(7)
         .spare([2])
         .node_fault("own", |_, _| {});
-    let (mut kinds, mut most) = (BTreeSet::new(), 0);
+    let (mut kinds, mut sides, mut most) = (BTreeSet::new(), BTreeSet::new(), 0);
     for seed in 0..150 {
         let script = scenario.script(seed).unwrap();
         assert_eq!(script.to_string().parse(), Ok(script.clone()));
@@ -53,10 +53,14 @@ fn seeds_draw_every_kind_within_the_limits_and_scripts_read_back() {
                 fault,
                 Fault::Crash(2) | Fault::Pause(2) | Fault::Custom(_, 2)
             ));
+            if let Fault::Partition(side) = &fault {
+                sides.insert(side.len());
+            }
             kinds.extend(fault.to_string().split(' ').next().map(String::from));
         }
     }
     assert_eq!((kinds.len(), most), (9, 7));
+    assert_eq!(sides, [1, 2].into());
 }
 
 #[test]
@@ -235,6 +239,14 @@ fn end_conditions_wait_until_the_faults_have_healed() {
         (found.cause, found.time, found.script.faults.len()),
         expected
     );
+}
+
+#[test]
+fn seeds_run_on_the_threads_that_were_asked_for() {
+    let threads = rayon::current_num_threads() + 1;
+    let has_all = move |_: &Network<Idle>| rayon::current_num_threads() == threads;
+    let scenario = idle(1).end_condition("one seed has all threads", has_all);
+    scenario.threads(threads).explore(0..1).unwrap();
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use cotick::harness::{Fault, Links, Node, NodeContext, Scenario};
 
-use crate::probe::{Diary, SENDING, diaries, finished, probes};
+use crate::probe::{Diary, Probe, SENDING, diaries, finished, probes};
 
 fn all_but(lost: Range<u64>) -> Vec<u64> {
     SENDING.filter(|tick| !lost.contains(tick)).collect()
@@ -75,6 +75,22 @@ fn loss_and_duplication_keep_to_their_chance() {
     assert!((380..460).contains(&arrivals("loss *>* 30%")));
     assert!((740..820).contains(&arrivals("duplicate *>* 30%")));
     assert_eq!(arrivals("duplicate *>* 100%"), 1200);
+}
+
+#[test]
+fn messages_of_one_tick_are_lost_independently() {
+    let mut network = probes(2).network(0).unwrap();
+    network.run_until(120).unwrap();
+    network
+        .inject(Fault::Loss(Links::ALL, 50), 120..130)
+        .unwrap();
+    network.run_until(125).unwrap();
+    let burst = |_: &mut _, cx: &mut NodeContext<Probe>| (0..400).for_each(|_| cx.send(1, 125));
+    network.call(0, burst).unwrap();
+    network.finish().unwrap();
+    let sent = network.disks().nth(1).unwrap().sent_by(0);
+    let arrived = sent.into_iter().filter(|&tick| tick == 125).count();
+    assert!((160..240).contains(&arrived), "{arrived}");
 }
 
 #[test]

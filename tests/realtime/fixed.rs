@@ -79,6 +79,13 @@ fn overruns_and_catching_up_go_by_the_period_at_the_present_speed() {
 }
 
 #[test]
+fn a_tick_pauses_once_it_has_used_exactly_its_budget() {
+    let (pacer, _) = fixed(&[(0, 0, Work(4)), (0, 1, Work(4))]);
+    let tick = next(&mut pacer.budget(ms(4)));
+    assert_eq!((tick.complete, tick.took), (false, ms(4)));
+}
+
+#[test]
 fn slipping_ignores_lateness_within_a_period() {
     let jobs = Vec::from_iter((0..50).step_by(2).map(|time| (time, 0, Work(13))));
     let (pacer, probe) = fixed(&jobs);

@@ -49,6 +49,15 @@ fn common_random_numbers_show_a_small_difference() {
 }
 
 #[test]
+fn a_single_run_has_all_the_threads_that_were_asked_for() {
+    let threads = rayon::current_num_threads() + 1;
+    let study = Study::new().vary("x", [0]).replications(1).threads(threads);
+    let model = |_: &_, _| Ok::<_, Infallible>([("threads", rayon::current_num_threads() as f64)]);
+    let samples = study.run(model).unwrap().samples(&(0,), "threads");
+    assert_eq!(samples.unwrap(), [threads as f64]);
+}
+
+#[test]
 fn progress_counts_every_run() {
     let mut seen = Vec::new();
     let study = Study::new().vary("x", 0..2).replications(2);
@@ -113,6 +122,7 @@ fn the_first_failure_names_its_point_and_a_seed_that_repeats_it() {
         error.to_string()
     });
     assert_eq!(messages[0], messages[1]);
+    assert!(messages[0].contains("x = 1"), "{}", messages[0]);
 }
 
 #[test]
