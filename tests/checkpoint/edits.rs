@@ -198,6 +198,43 @@ fn an_error_names_the_value_and_the_field() {
 }
 
 #[test]
+fn an_error_gives_the_number_of_its_record() {
+    #[derive(Serialize, Deserialize)]
+    enum Entry {
+        Amount(u16),
+        #[serde(skip)]
+        Secret,
+    }
+    #[derive(Serialize, Deserialize)]
+    enum Narrow {
+        Amount(u8),
+    }
+    let mut sim = Sim::<(), (), (), Entry>::with_world(Shared((), Default::default()));
+    for amount in [1, 2, 300] {
+        sim.emit(Entry::Amount(amount));
+    }
+    let mut bytes = Vec::new();
+    sim.save_to(&mut bytes).unwrap();
+    let error = Sim::<(), (), (), Narrow>::load_from(&bytes[..], 1).unwrap_err();
+    assert!(error.to_string().contains("record 2: "), "{error}");
+    sim.emit(Entry::Secret);
+    let error = sim.save_to(&mut bytes).unwrap_err();
+    assert!(error.to_string().contains("record 3: "), "{error}");
+}
+
+#[test]
+fn an_error_shows_sixteen_steps_of_its_path() {
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Nest(Vec<Nest>);
+    for (depth, more) in [(16, ""), (17, "...")] {
+        let nest = (0..depth).fold(serde_json::json!(1), |inner, _| serde_json::json!([inner]));
+        let error = event_as::<Nest>(nest).unwrap_err();
+        let path = format!("at `{}{more}`", "[0]".repeat(16));
+        assert!(error.contains(&path), "{error}");
+    }
+}
+
+#[test]
 fn saving_makes_and_drops_no_copies() {
     static DROPS: AtomicUsize = AtomicUsize::new(0);
     #[derive(Serialize, Deserialize)]
@@ -215,4 +252,10 @@ fn saving_makes_and_drops_no_copies() {
 fn a_value_may_be_larger_than_a_frame() {
     let text = "long ".repeat(300_000);
     assert!(event_as(text.clone()) == Ok(text));
+}
+
+#[test]
+fn structs_side_by_side_do_not_count_as_nested() {
+    let accounts = vec![Account { balance: 1_u8 }; 1000];
+    assert!(event_as(accounts.clone()) == Ok(accounts));
 }

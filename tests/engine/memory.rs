@@ -1,4 +1,4 @@
-//! Allocation. Only the calling thread's is counted, which is all of it or the first worker's share.
+//! Allocation. Only the calling thread's is counted, so it does all the work here.
 
 use std::sync::{Arc, Barrier, Mutex};
 
@@ -7,6 +7,7 @@ use cotick::{Context, Entity, EventKey, Executor, ExecutorContext, Placement, Si
 use rayon::ThreadPoolBuilder;
 
 use crate::phold::model::{Delay, Phold};
+use crate::probe::blocked_pool;
 
 #[test]
 fn phold_does_not_allocate_in_the_steady_state() {
@@ -15,10 +16,9 @@ fn phold_does_not_allocate_in_the_steady_state() {
         .flat_map(|delay| [(delay, 1), (delay, 2)])
     {
         let phold = Phold::new(256, delay);
-        let mut sim = phold
-            .simulation(threads)
-            .unwrap()
-            .placement(Placement::Even);
+        let (pool, _gate) = blocked_pool(threads);
+        let sim = phold.simulation(threads).unwrap();
+        let mut sim = sim.pool(pool).placement(Placement::Even);
         sim.run_until(phold.time_for(100_000.0)).unwrap();
         let used = measure(|| _ = sim.run_until(phold.time_for(200_000.0)).unwrap());
         // What is left is buckets that are being used for the first time.
@@ -65,6 +65,27 @@ fn cancelled_events_leave_nothing_behind() {
             // Each is earlier than the last, so that none of the cancelled is ever first in the queue.
             let timeout = cx.schedule_keyed((), u64::MAX - cx.now());
             self.0.replace(timeout).and_then(|key| cx.cancel(key));
+            cx.schedule((), after(1));
+        }
+    }
+    assert_stays_small(Watchdog(None));
+}
+
+#[test]
+fn rescheduled_events_leave_nothing_behind() {
+    struct Watchdog(Option<EventKey>);
+    impl Entity for Watchdog {
+        type Event = ();
+        fn handle(&mut self, (): (), cx: &mut Context<Self>) {
+            let due = u64::MAX - cx.now();
+            self.0 = match self.0 {
+                Some(timeout) => cx.reschedule(timeout, due),
+                None => {
+                    // With these pending, the queue is too long to drop an old entry at once.
+                    (0..200).for_each(|nth| cx.schedule((), (1 << 40) + nth));
+                    Some(cx.schedule_keyed((), due))
+                }
+            };
             cx.schedule((), after(1));
         }
     }

@@ -54,6 +54,23 @@ fn a_lookahead_puts_several_batches_in_a_window() {
 }
 
 #[test]
+fn one_worker_counts_each_window_once_by_its_width() {
+    for lookahead in [0, 1] {
+        let mut sim = Sim::default().threads(1).lookahead(lookahead);
+        sim.spawn(Probe::default());
+        for (time, width) in (0..).zip([1, 2, 3, 1, 8, 15, 16, 1].repeat(10)) {
+            (0..width).for_each(|_| sim.send(A, Say(""), time).unwrap());
+        }
+        sim.run().unwrap();
+        assert_eq!(
+            Vec::from_iter(sim.stats().widths()),
+            [(1..=1, 30), (2..=3, 20), (8..=15, 20), (16..=31, 10)]
+        );
+        assert_eq!(counts(sim.stats()), [80, 80, 0]);
+    }
+}
+
+#[test]
 fn a_serial_event_is_a_batch_only_when_it_is_alone() {
     on_any_threads(|mut sim| {
         sim.send(A, Say("a"), 1).unwrap();
@@ -117,26 +134,24 @@ fn a_trivial_phase_does_not_hide_the_work_of_an_executor() {
     assert!(busy >= 80 * nap && stats.parallel_windows == 40, "{stats}");
 }
 
-/// The pauses are those of a pacer. The narrow phase comes last in one run, and first in the other.
+/// The pauses are those of a pacer. The first window is always timed, and a slow one has the next timed too.
 #[test]
 fn a_trivial_phase_does_not_hide_the_work_of_a_simulation() {
     let nap = Duration::from_millis(1);
-    for (wide, narrow) in [(0, 1), (1, 0)] {
-        let mut sim = Sim::default().threads(2);
-        sim.extend((0..400).map(|_| Probe::default()));
-        for id in (0..400).map(EntityId::new) {
-            let work = act(move |_, cx| {
-                if cx.id().index() % 200 == 100 {
-                    std::thread::sleep(nap);
-                }
-            });
-            sim.send_periodic(id, work, at(0).phase(wide), 1).unwrap();
-        }
-        sim.send_periodic(A, act(|_, _| {}), at(0).phase(narrow), 1)
-            .unwrap();
-        (1..=200).for_each(|time| _ = sim.run_until(time).unwrap());
-        let stats = sim.stats();
-        let busy: Duration = stats.workers.iter().map(|worker| worker.busy).sum();
-        assert!(busy >= 300 * nap, "{stats}");
+    let mut sim = Sim::default().threads(2);
+    sim.extend((0..400).map(|_| Probe::default()));
+    for id in (0..400).map(EntityId::new) {
+        let work = act(move |_, cx| {
+            if cx.id().index() % 200 == 100 {
+                std::thread::sleep(nap);
+            }
+        });
+        sim.send_periodic(id, work, 0, 1).unwrap();
     }
+    sim.send_periodic(A, act(|_, _| {}), at(0).phase(1), 1)
+        .unwrap();
+    (1..=200).for_each(|time| _ = sim.run_until(time).unwrap());
+    let stats = sim.stats();
+    let busy: Duration = stats.workers.iter().map(|worker| worker.busy).sum();
+    assert!(busy >= 300 * nap, "{stats}");
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use cotick::harness::{Fault, Node, NodeContext, Scenario};
+use cotick::harness::{Fault, Links, Node, NodeContext, Scenario};
 
-use crate::probe::{Diary, SENDING, diaries, finished, probes};
+use crate::probe::{Diary, Probe, SENDING, diaries, finished, probes};
 
 fn all_but(lost: Range<u64>) -> Vec<u64> {
     SENDING.filter(|tick| !lost.contains(tick)).collect()
@@ -75,6 +75,22 @@ fn loss_and_duplication_keep_to_their_chance() {
     assert!((380..460).contains(&arrivals("loss *>* 30%")));
     assert!((740..820).contains(&arrivals("duplicate *>* 30%")));
     assert_eq!(arrivals("duplicate *>* 100%"), 1200);
+}
+
+#[test]
+fn messages_of_one_tick_are_lost_independently() {
+    let mut network = probes(2).network(0).unwrap();
+    network.run_until(120).unwrap();
+    network
+        .inject(Fault::Loss(Links::ALL, 50), 120..130)
+        .unwrap();
+    network.run_until(125).unwrap();
+    let burst = |_: &mut _, cx: &mut NodeContext<Probe>| (0..400).for_each(|_| cx.send(1, 125));
+    network.call(0, burst).unwrap();
+    network.finish().unwrap();
+    let sent = network.disks().nth(1).unwrap().sent_by(0);
+    let arrived = sent.into_iter().filter(|&tick| tick == 125).count();
+    assert!((160..240).contains(&arrived), "{arrived}");
 }
 
 #[test]
@@ -246,4 +262,10 @@ fn a_fault_may_be_injected_on_the_way_and_may_never_heal() {
     network.finish().unwrap();
     assert_eq!((network.now(), network.node(0).is_none()), (450, true));
     assert_eq!(Vec::from_iter(network.nodes().map(|(id, _)| id)), [1]);
+}
+
+#[test]
+fn no_fault_affects_what_a_node_sends_to_itself() {
+    let fault = Fault::Cut(Links::ALL);
+    assert!(fault.affects(0, 1) && !fault.affects(1, 1));
 }
