@@ -24,6 +24,8 @@ pub(crate) struct Sampler {
     /// This many more windows are timed whatever their size. A slow window earns them, so that
     /// where slow and fast ones alternate, it is not always the fast one that gets timed.
     credit: u64,
+    /// The events of the window that was last skipped, while no sample has come near that.
+    wanted: u64,
 }
 
 impl Sampler {
@@ -42,12 +44,24 @@ impl Sampler {
     pub(crate) fn skip(&mut self, events: u64) {
         self.budget = self.budget.saturating_sub(events + WINDOW);
         self.windows += 1;
+        self.wanted = events;
         self.credit = (events / EVENTS_PER_CREDIT).min(MOST_CREDIT);
     }
 
     /// Has the next `windows` timed.
     pub(crate) fn time_next(&mut self, windows: u64) {
         self.credit = self.credit.max(windows);
+    }
+
+    /// Has another window timed if a sample of so many `events` was far narrower than the one that made it due.
+    /// Where wide and narrow windows alternate, it is nearly always a wide one that does.
+    pub(crate) fn retry_if_narrow(&mut self, events: u64) {
+        if events < self.wanted / 4 {
+            self.wanted -= self.wanted / 4;
+            self.time_next(1);
+        } else {
+            self.wanted = 0;
+        }
     }
 
     /// Ends a sample, and returns how many windows it stands for.
@@ -85,4 +99,20 @@ impl Stopwatch {
     pub(crate) fn nanos(self) -> Option<f64> {
         self.0.map(|start| start.elapsed().as_secs_f64() * 1e9)
     }
+}
+
+#[test]
+fn wide_windows_are_sampled_among_narrow_ones() {
+    let (mut sampler, mut timed) = (Sampler::default(), Vec::new());
+    for events in [1, 30, 400].repeat(1000) {
+        if sampler.is_due(0) {
+            sampler.record(100.0);
+            sampler.retry_if_narrow(events);
+            timed.push(events);
+        } else {
+            sampler.skip(events);
+        }
+    }
+    let wide = timed.iter().filter(|&&events| events == 400).count();
+    assert!(4 * wide > timed.len() && timed.len() < 300, "{timed:?}");
 }

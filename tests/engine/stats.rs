@@ -134,24 +134,26 @@ fn a_trivial_phase_does_not_hide_the_work_of_an_executor() {
     assert!(busy >= 80 * nap && stats.parallel_windows == 40, "{stats}");
 }
 
-/// The pauses are those of a pacer. The first window is always timed, and a slow one has the next timed too.
+/// The pauses are those of a pacer. The narrow phase comes last in one run, and first in the other.
 #[test]
 fn a_trivial_phase_does_not_hide_the_work_of_a_simulation() {
     let nap = Duration::from_millis(1);
-    let mut sim = Sim::default().threads(2);
-    sim.extend((0..400).map(|_| Probe::default()));
-    for id in (0..400).map(EntityId::new) {
-        let work = act(move |_, cx| {
-            if cx.id().index() % 200 == 100 {
-                std::thread::sleep(nap);
-            }
-        });
-        sim.send_periodic(id, work, 0, 1).unwrap();
+    for (wide, narrow) in [(0, 1), (1, 0)] {
+        let mut sim = Sim::default().threads(2);
+        sim.extend((0..400).map(|_| Probe::default()));
+        for id in (0..400).map(EntityId::new) {
+            let work = act(move |_, cx| {
+                if cx.id().index() % 200 == 100 {
+                    std::thread::sleep(nap);
+                }
+            });
+            sim.send_periodic(id, work, at(0).phase(wide), 1).unwrap();
+        }
+        sim.send_periodic(A, act(|_, _| {}), at(0).phase(narrow), 1)
+            .unwrap();
+        (1..=200).for_each(|time| _ = sim.run_until(time).unwrap());
+        let stats = sim.stats();
+        let busy: Duration = stats.workers.iter().map(|worker| worker.busy).sum();
+        assert!(busy >= 300 * nap, "{stats}");
     }
-    sim.send_periodic(A, act(|_, _| {}), at(0).phase(1), 1)
-        .unwrap();
-    (1..=200).for_each(|time| _ = sim.run_until(time).unwrap());
-    let stats = sim.stats();
-    let busy: Duration = stats.workers.iter().map(|worker| worker.busy).sum();
-    assert!(busy >= 300 * nap, "{stats}");
 }

@@ -138,6 +138,7 @@ impl Balancer {
             _ => 0,
         };
         let (weight, alone) = (self.sampler.record(wall), [wall]);
+        self.sampler.retry_if_narrow(report.events);
         let busy = busy.unwrap_or(&alone);
         stats.count_sample(wall, busy, weight);
         self.governor.record(Sample {
