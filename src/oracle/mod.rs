@@ -37,7 +37,6 @@ mod setup;
 use std::cell::LazyCell;
 use std::cmp::Ordering;
 use std::fmt::Debug;
-use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, mpsc};
 
@@ -149,19 +148,23 @@ pub fn compare<'a, T: Clock>(
                 difference: format!("{how}{what}"),
             };
             // With spares, a double drop lowers the count and frees nothing.
-            let tokens = ManuallyDrop::new(vec![Token::default(); 1024]);
+            let tokens = vec![Token::default(); 1024];
             let run = || run(model, setup, lookahead, pacing, &tokens[0]);
             let result = catch_unwind(AssertUnwindSafe(run));
+            let balance = Arc::strong_count(&tokens[0]).cmp(&tokens.len());
+            if balance == Ordering::Less {
+                std::mem::forget(tokens);
+            }
             let (notes, keys, stats) = result.map_err(|_| mismatch("the engine panicked"))?;
             if let Some(difference) = first_difference(expected(), &notes) {
                 return Err(mismatch(&difference));
             } else if *first_keys.get_or_insert(keys) != keys {
                 return Err(mismatch("the keys differ from those of the first run"));
             }
-            match Arc::strong_count(&tokens[0]).cmp(&tokens.len()) {
+            match balance {
                 Ordering::Less => return Err(mismatch("an entity or event was dropped twice")),
                 Ordering::Greater => return Err(mismatch("an entity or event was never dropped")),
-                Ordering::Equal => drop(ManuallyDrop::into_inner(tokens)),
+                Ordering::Equal => {}
             }
             checked.events += stats.events;
             checked.parallel_windows += stats.parallel_windows;

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::net::IpAddr;
+use std::sync::LazyLock;
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -133,7 +134,9 @@ fn blocks_take_any_number_of_names_and_outlive_a_failure() {
             serializer.serialize_unit_variant("Named", 0, self.0)
         }
     }
-    let names: Vec<&str> = (0..600).map(|n| &*(n % 300).to_string().leak()).collect();
+    static NAMES: LazyLock<[String; 600]> =
+        LazyLock::new(|| std::array::from_fn(|n| (n % 300).to_string()));
+    let names = NAMES.each_ref().map(String::as_str);
     let mut encoder = Encoder::default();
     for _ in 0..2 {
         for name in &names {

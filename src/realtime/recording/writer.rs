@@ -235,6 +235,19 @@ mod tests {
     }
 
     #[test]
+    fn a_writer_that_has_caught_up_cannot_stall() {
+        let (mut writer, results) = writer(usize::MAX, 3_600_000);
+        drop(results);
+        writer.push(&[0; 100]).unwrap();
+        let is_idle = |state: &State| state.waiting.is_empty() && state.writing.is_none();
+        assert!((0..60_000).any(|_| {
+            thread::sleep(Duration::from_millis(1));
+            is_idle(&writer.shared.0.lock())
+        }));
+        writer.finish().unwrap();
+    }
+
+    #[test]
     fn a_failed_write_comes_back() {
         let full = || Err(io::ErrorKind::StorageFull.into());
         let (mut playing, results) = writer(usize::MAX, 3_600_000);

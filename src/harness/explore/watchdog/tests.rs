@@ -31,3 +31,11 @@ fn a_run_that_hangs_gives_way_to_an_earlier_one_that_fails() {
     });
     assert!(ran.is_some());
 }
+
+#[test]
+fn a_run_that_has_ended_is_never_overdue() {
+    let watchdog = &Watchdog::default();
+    watchdog.watch(3, |_| watchdog.watch(4, |_| ()));
+    assert!(!wake(watchdog, 2 * WAKEUPS));
+    assert_eq!(overdue(watchdog), None);
+}
